@@ -1,6 +1,8 @@
 #include "validate/run/campaign.h"
 #include "validate/run/tracer.h"
 
+#include <stdlib.h>
+
 #define REFERENCE_INTERVAL (2 * CV_SECOND)
 
 typedef bool (*visitor)(cv_campaign *campaign, cv_run_trial *trial, cv_run_setup *stage,
@@ -9,6 +11,8 @@ typedef bool (*visitor)(cv_campaign *campaign, cv_run_trial *trial, cv_run_setup
 typedef struct {
     cv_campaign *campaign;
     int64_t reference_ns;
+    uint32_t *order; /* in which the trials are visited */
+    unsigned seed;
 } tour;
 
 static bool time_reference(tour *self, cv_error *error) {
@@ -51,7 +55,7 @@ typedef enum { WITHOUT_GRAPHS = 1, WITH_GRAPHS = 2, ALL = 3 } selection;
 static bool visit_all(tour *self, visitor action, selection wanted, cv_error *error) {
     cv_campaign *campaign = self->campaign;
     for (uint32_t i = 0; i < campaign->batch.trials.count; i++) {
-        cv_run_trial *trial = &campaign->batch.trials.at[i];
+        cv_run_trial *trial = &campaign->batch.trials.at[self->order[i]];
         const bool has_graphs = trial->schedule && trial->schedule->graphs.count;
         if (!(wanted & (has_graphs ? WITH_GRAPHS : WITHOUT_GRAPHS)))
             continue;
@@ -66,6 +70,16 @@ static bool visit_all(tour *self, visitor action, selection wanted, cv_error *er
     return true;
 }
 
+/* Neighbours in the list are alike. In a fixed order, one slow second on the host would hit all
+ * that tell a value, and each would always inherit the same state of the driver. */
+static void shuffle(tour *self) {
+    for (uint32_t left = self->campaign->batch.trials.count; left > 1; left--) {
+        const uint32_t drawn = (uint32_t)rand_r(&self->seed) % left, held = self->order[drawn];
+        self->order[drawn] = self->order[left - 1];
+        self->order[left - 1] = held;
+    }
+}
+
 /* Rounds that would overrun the budget are left out, keeping back a round's time for tracing. */
 static bool time_rounds(tour *self, cv_error *error) {
     cv_campaign *campaign = self->campaign;
@@ -74,6 +88,7 @@ static bool time_rounds(tour *self, cv_error *error) {
     for (uint32_t done = 1; done <= options->rounds; done++) {
         if (!visit_all(self, cv_visit_time, ALL, error))
             return false;
+        shuffle(self);
         const double round_seconds = (double)(cv_clock_ns() - start_ns) / 1e9 / done;
         if (options->budget_seconds > 0 &&
             round_seconds * (done + 1 + options->traces) > options->budget_seconds)
@@ -123,7 +138,12 @@ bool cv_campaign_measure(cv_campaign *campaign, cv_error *error) {
     const cv_campaign_options *options = &campaign->options;
     const uint64_t trials = campaign->batch.trials.count;
     const uint64_t passes = options->profiles ? 1 : options->rounds + options->traces;
-    tour self = {.campaign = campaign};
+    tour self = {.campaign = campaign,
+                 .order = cv_arena_alloc(&campaign->batch.arena, (trials + 1) * sizeof(uint32_t))};
+    if (!self.order)
+        return cv_out_of_memory(error);
+    for (uint32_t i = 0; i < trials; i++)
+        self.order[i] = i;
     campaign->visits = trials * passes;
     cv_campaign_show_progress(campaign);
     if (!admit_trials(campaign, error) || !cv_rig_allocate(&campaign->rig, error) ||

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 enum { FEWEST_RUNS = 3, MOST_RUNS = 25, MOST_OBSERVED = 3, MOST_TRACED = 7 };
-#define DEFAULT_SHARE (50 * CV_MS)
+/* For one trial's timed runs, over all rounds. */
+#define DEFAULT_SHARE (150 * CV_MS)
 
 static bool run(cv_campaign *campaign, cv_run_setup *stage, cv_run_observation *observation,
                 cv_time *makespan, cv_error *error) {
@@ -31,7 +32,7 @@ static bool warm_up(cv_campaign *campaign, const cv_run_trial *trial, cv_run_set
 
 static uint32_t count_runs(const cv_campaign *campaign, cv_time makespan) {
     const cv_campaign_options *options = &campaign->options;
-    double share = (double)DEFAULT_SHARE;
+    double share = (double)DEFAULT_SHARE / options->rounds;
     if (options->budget_seconds > 0) /* half is left for warming up and for setting up */
         share =
             fmin(share, options->budget_seconds * (double)CV_SECOND / 2 / (double)campaign->visits);
