@@ -33,6 +33,7 @@ static bool read_options(const cli_args *args, cv_session *session, cv_error *er
     if (cli_value(args, "skip") && !session->range)
         return cv_fail(error, CV_BAD_INPUT, "--skip needs --range or --profiler-api");
     session->omits_sites = cli_flag(args, "no-sites");
+    session->will_count = cli_flag(args, "counters");
     return cv_request_count(&args->request, "skip", 0, INT32_MAX, &session->skip, error);
 }
 
@@ -40,6 +41,24 @@ bool cli_record_run(const cli_args *args, cv_session *session, cv_error *error) 
     session->command = args->operands.at;
     return read_options(args, session, error) && find_library(&session->library, error) &&
            cv_session_run(session, error);
+}
+
+bool cli_record_load(const cv_session *session, cli_record_loader *load, const void *context,
+                     cv_input *input, cv_error *error) {
+    if (!load(session, context, input, error))
+        return false;
+    const uint32_t count = input->import.uncounted.count;
+    if (!session->will_count || !count)
+        return true;
+    if (!session->must_stop)
+        fprintf(stderr,
+                "ceval record: running %s again, to count %u kernel%s. That is slow; Ctrl-C keeps "
+                "those counted so far\n",
+                session->command[0], count, count == 1 ? "" : "s");
+    if (!cv_session_count(session, input->import.uncounted.at, count, error))
+        return false;
+    cv_input_free(input);
+    return load(session, context, input, error);
 }
 
 static bool explain_no_work(const cv_session *session, cv_session_counts counts, cv_error *error) {
@@ -78,8 +97,16 @@ bool cli_record_failure(const cv_session *session, cv_error *error) {
                    session->command[0], WEXITSTATUS(ending));
 }
 
-static bool load_recording(const cv_session *session, cv_input_options options, const char *keep,
-                           cv_input *input, cv_error *error) {
+typedef struct {
+    cv_input_options options;
+    const char *keep;
+} analysis_source;
+
+static bool load_recording(const cv_session *session, const void *context, cv_input *input,
+                           cv_error *error) {
+    const analysis_source *source = context;
+    cv_input_options options = source->options;
+    const char *keep = source->keep;
     if (!options.part.step && !session->range)
         options.part.step = CV_STEADY_STEPS;
     if (keep)
@@ -109,7 +136,8 @@ bool cli_record_input(const cli_args *args, cv_input_options options, const char
     *input = (cv_input){0};
     const bool ran =
         (!keep || cv_output_is_possible(keep, error)) && cli_record_run(args, &session, error);
-    const bool loaded = ran && load_recording(&session, options, keep, input, error);
+    const bool loaded = ran && cli_record_load(&session, load_recording,
+                                               &(analysis_source){options, keep}, input, error);
     cv_session_close(&session);
     if (loaded && !session.range && !options.part.step && !input->import.chosen.count &&
         !cv_input_note(input, error,

@@ -10,11 +10,19 @@
     {"range", 0, "NAME", "Trace one pass through this NVTX range, and only time the later ones"}, \
     {"profiler-api", 0, NULL, "The same, from cudaProfilerStart to cudaProfilerStop"}, \
     {"skip", 0, "N", "Let N passes through that range go by first, as warm-up"}, \
-    {"no-sites", 0, NULL, "Do not record where in the program each call is made"}
+    {"no-sites", 0, NULL, "Do not record where in the program each call is made"}, \
+    {"counters", 0, NULL, "Run the program a second time, to measure its kernels' demands"}
 /* clang-format on */
 
 /* Sets the rest of `session` from those options, and runs it. Close it even after a failure. */
 bool cli_record_run(const cli_args *args, cv_session *session, cv_error *error);
+/* Fills `input` from what a session has logged so far. */
+typedef bool cli_record_loader(const cv_session *session, const void *context, cv_input *input,
+                               cv_error *error);
+/* Loads the recording. With --counters, then counts the kernels that `input` holds, in a second run
+ * of the program, and loads it again. */
+bool cli_record_load(const cv_session *session, cli_record_loader *load, const void *context,
+                     cv_input *input, cv_error *error);
 /* Fails, with the reason and without touching `path`, if the program ran no GPU work. */
 bool cli_record_save(const cv_session *session, const char *path, cv_error *error);
 /* For a program that failed: fills `error` with its status, as a shell would give it. */

@@ -25,6 +25,18 @@ static cli_path timeline_beside(const char *schedule) {
     return timeline;
 }
 
+typedef struct {
+    const char *timeline;
+    const cv_input_options *options;
+} source;
+
+static bool import(const cv_session *session, const void *context, cv_input *input,
+                   cv_error *error) {
+    const source *from = context;
+    return cli_record_save(session, from->timeline, error) &&
+           cv_input_import(from->timeline, from->options, input, error);
+}
+
 static bool save(const cli_args *args, const cv_session *session, const char *path,
                  cv_error *error) {
     const cli_path timeline = timeline_beside(path);
@@ -33,9 +45,9 @@ static bool save(const cli_args *args, const cv_session *session, const char *pa
                                       .part.step = cli_flag(args, "loop") ? CV_STEADY_STEPS : NULL,
                                       .untraced.is_wanted = cli_flag(args, "untraced")};
     cv_input input = {0};
-    const bool saved = cli_record_save(session, timeline.text, error) &&
-                       cv_input_import(timeline.text, &options, &input, error) &&
-                       cli_import_save(&input.import, path, error);
+    const bool saved =
+        cli_record_load(session, import, &(source){timeline.text, &options}, &input, error) &&
+        cli_import_save(&input.import, path, error);
     if (saved) {
         dup2(STDERR_FILENO, STDOUT_FILENO); /* standard output is the program's */
         cli_import_print(&input, path);

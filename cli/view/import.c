@@ -53,6 +53,7 @@ void cli_import_print_json(const cv_input *input, const char *path) {
                    {"gpus", import->gpus},
                    {"operations", cv_schedule_operations(schedule)},
                    {"kernels", counts.kernels},
+                   {"counted_kernels", import->counting.counted},
                    {"collectives", counts.collectives},
                    {"copies", counts.copies},
                    {"fills", counts.fills},

@@ -55,10 +55,9 @@ static bool is_possible(const double *gpu, const cv_timed_launch *launch, const 
                                                  fmax(2, gpu[CV_SET_CACHE_SPEEDUP]);
 }
 
-/* Keeps the text of an imported schedule short. */
-static double in_hundredths(double share) { return round(100 * fmin(share, 1)) / 100; }
+double cv_in_hundredths(double share) { return round(100 * fmin(share, 1)) / 100; }
 
-static int64_t in_round_bytes(double bytes) {
+int64_t cv_in_round_bytes(double bytes) {
     const double unit = bytes >= 64.0 * CV_MIB ? CV_MIB : CV_KIB;
     return (int64_t)(floor(fmin(bytes, (double)CV_LIMIT_SIZE) / unit) * unit);
 }
@@ -72,11 +71,11 @@ cv_demand cv_estimate_demand(const double *gpu, const cv_timed_launch *launch, c
                  recent = fmax(0, work->bytes - work->weights),
                  hits = recent * cv_cached_share(recent, gpu),
                  traffic = fmin(work->bytes - hits, possible);
-    cv_demand demand = {.traffic = in_round_bytes(traffic), .cached = in_round_bytes(hits)};
+    cv_demand demand = {.traffic = cv_in_round_bytes(traffic), .cached = cv_in_round_bytes(hits)};
     work->is_guess |= traffic > (double)CV_LIMIT_SIZE;
     const double own = cv_multiprocessor_time(1, traffic / possible);
     if (work->flops <= 0) {
-        demand.compute = in_hundredths(own * occupancy(gpu, launch));
+        demand.compute = cv_in_hundredths(own * occupancy(gpu, launch));
         demand.latency = usual_latency;
         return demand;
     }
@@ -84,6 +83,6 @@ cv_demand cv_estimate_demand(const double *gpu, const cv_timed_launch *launch, c
     demand.math = work->math == CV_MATH_FP32 && needed > cv_math_rate(gpu, CV_MATH_FP32)
                       ? CV_MATH_TF32
                       : (uint8_t)work->math;
-    demand.compute = in_hundredths(needed / cv_math_rate(gpu, demand.math));
+    demand.compute = cv_in_hundredths(needed / cv_math_rate(gpu, demand.math));
     return demand;
 }

@@ -21,4 +21,8 @@ bool cv_looks_persistent(const double *gpu, const cv_timed_launch *launch);
  * the time, from the launch alone, and then `work->is_guess` is set. */
 cv_demand cv_estimate_demand(const double *gpu, const cv_timed_launch *launch, cv_work *work);
 
+/* Keep the text of an imported schedule short, and within its limits. */
+double cv_in_hundredths(double share);
+int64_t cv_in_round_bytes(double bytes);
+
 #endif

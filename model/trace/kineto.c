@@ -140,6 +140,7 @@ static bool add_call(reader *self, const event *row) {
     };
     if (self->is_recording) {
         call.bytes = id_of(&row->args, "bytes");
+        call.launch = (uint64_t)CV_MAX(0, id_of(&row->args, "launch"));
         call.flags = (has(&row->args, "timing") ? CV_TIMING : 0) |
                      (has(&row->args, "loads") ? CV_FIRST_LAUNCH : 0);
         call.target = (cv_trace_target){.stream = (uint64_t)id_of(&row->args, "stream"),
@@ -280,7 +281,33 @@ static bool add_stream(reader *self, const event *row) {
 
 static bool add_process(reader *self, const event *row) {
     self->trace->is_interpreted |= count_of(&row->args, "python") > 0;
+    self->trace->asked_for_counters |= count_of(&row->args, "counters") > 0;
     return true;
+}
+
+/* A row that lacks a figure, or has an impossible one, leaves its kernel uncounted. */
+static bool add_counters(reader *self, const event *row) {
+    cv_trace_counters added = {.launch = (uint64_t)id_of(&row->args, "launch")};
+    for (cv_kernel_counter i = 0; i < CV_COUNTER_COUNT; i++) {
+        const cv_json_slice figure = cv_json_field(&row->args, cv_counter_key(i));
+        added.counted.of[i] = cv_json_to_number(figure);
+        if (!figure.text || !isfinite(added.counted.of[i]) || added.counted.of[i] < 0)
+            return true;
+    }
+    return cv_push(&self->trace->counters, added);
+}
+
+static bool add_refusal(reader *self, const event *row) {
+    cv_trace *trace = self->trace;
+    if (trace->refusal)
+        return true;
+    cv_text reason;
+    cv_json_to_text(cv_json_field(&row->args, "reason"), reason.text, sizeof reason.text);
+    trace->refusal = CV_REFUSAL_FAILED;
+    for (cv_refusal each = CV_REFUSAL_NONE + 1; each < CV_REFUSAL_COUNT; each++)
+        if (strcmp(reason.text, cv_refusal_key(each)) == 0)
+            trace->refusal = each;
+    return (trace->refusal_detail = cv_trace_text(trace, row->name)) != NULL;
 }
 
 static bool add_named_device(reader *self, const char *name, const cv_json_fields *figures) {
@@ -328,6 +355,8 @@ static const struct {
     {"overhead", add_overhead},
     {"untraced", add_timing},
     {"call_site", add_stack_frame},
+    {"counters", add_counters},
+    {"no_counters", add_refusal},
 };
 
 static bool split(reader *self, cv_json_slice object, cv_json_fields *fields) {
@@ -474,6 +503,9 @@ static bool finish(reader *self, cv_error *error) {
     if ((trace->has_all_waits = self->is_recording)) {
         trace->profiler = CV_PROFILER_RECORDER;
         link_stacks(self);
+        if (trace->counters.count)
+            qsort(trace->counters.at, trace->counters.count, sizeof *trace->counters.at,
+                  cv_compare_launches);
         cv_trace_align_clocks(trace);
         return trace->work.count || cv_fail_in(error, trace->name, "the recording has no GPU work");
     }

@@ -20,8 +20,9 @@ struct cv_trace_code {
 };
 
 void cv_trace_free(cv_trace *trace) {
-    void *tables[] = {trace->calls.at,   trace->notes.at,  trace->work.at,   trace->streams.at,
-                      trace->devices.at, trace->ranges.at, trace->frames.at, trace->timings.at};
+    void *tables[] = {trace->calls.at,   trace->notes.at,   trace->work.at,
+                      trace->streams.at, trace->devices.at, trace->ranges.at,
+                      trace->frames.at,  trace->timings.at, trace->counters.at};
     for (size_t i = 0; i < CV_LENGTH(tables); i++)
         free(tables[i]);
     HASH_CLEAR(hh, trace->strings);

@@ -7,6 +7,7 @@
 #ifndef CEVAL_MODEL_TRACE_TRACE_H
 #define CEVAL_MODEL_TRACE_TRACE_H
 
+#include "model/demand/counters.h"
 #include "model/schedule/schedule.h"
 #include "model/trace/frame.h"
 
@@ -36,6 +37,7 @@ typedef struct {
     int64_t start, end;
     uint64_t correlation;
     uint64_t thread;
+    uint64_t launch;       /* its name among a recording's counters, or 0 */
     const char *name;      /* "cudaMalloc"; must last as long as the trace */
     int64_t bytes;         /* allocated or registered */
     const cv_frame *frame; /* the innermost around it, or NULL */
@@ -103,6 +105,11 @@ typedef struct {
     uint32_t process, loop;
 } cv_trace_timing;
 
+typedef struct {
+    uint64_t launch;
+    cv_counters counted;
+} cv_trace_counters;
+
 typedef enum { CV_PROFILER_PYTORCH, CV_PROFILER_NSIGHT, CV_PROFILER_RECORDER } cv_profiler;
 
 typedef struct {
@@ -114,7 +121,11 @@ typedef struct {
     CV_ARRAY(cv_trace_device) devices;
     CV_ARRAY(cv_trace_range) ranges;
     CV_ARRAY(cv_trace_timing) timings;
-    CV_ARRAY(cv_frame) frames; /* once nested: by thread, then start, outer ones first */
+    CV_ARRAY(cv_frame) frames;            /* once nested: by thread, then start, outer ones first */
+    CV_ARRAY(cv_trace_counters) counters; /* by launch */
+    bool asked_for_counters;
+    cv_refusal refusal; /* the first */
+    const char *refusal_detail;
     cv_profiler profiler;
     uint32_t rank, world_size; /* in a job of several processes; `world_size` is 0 if not told */
     bool has_rank;

@@ -31,8 +31,9 @@ typedef struct {
     cv_time alone;    /* how long the work takes by itself */
     cv_time stall;    /* an unexplained delay before it */
     cv_demand demand; /* of a kernel */
-    uint32_t stream;  /* in `streams` */
-    uint32_t follows; /* the work that ends last of all that it is known to wait for */
+    const cv_counters *counted; /* or NULL */
+    uint32_t stream;            /* in `streams` */
+    uint32_t follows;           /* the work that ends last of all that it is known to wait for */
     uint32_t binds;   /* the record or work that it waits for by an event; a free's allocation */
     uint32_t awaits;  /* an activity of another thread that must come first */
     cv_launch launch; /* of a node, which has the flag CV_IN_GRAPH */
@@ -90,6 +91,7 @@ bool cv_build_figures(cv_builder *builder);   /* figures.c: the GPU's make-up */
 bool cv_build_delays(cv_builder *builder);    /* delays.c: why work started later than that */
 bool cv_build_latencies(cv_builder *builder); /* latencies.c: the delays that need no reason */
 bool cv_build_kernels(cv_builder *builder);   /* kernels.c: their times alone */
+bool cv_build_counters(cv_builder *builder);  /* counters.c: what the hardware counted of them */
 bool cv_build_demands(cv_builder *builder);   /* demands.c: what they take of the GPU */
 bool cv_build_copies(cv_builder *builder);    /* copies.c: the link's rates */
 bool cv_build_handoffs(cv_builder *builder);  /* handoffs.c: threads that wait for each other */
@@ -137,6 +139,10 @@ cv_time cv_activity_ready(const cv_builder *builder, const cv_activity *activity
 
 /* collectives.c. To the passes a collective is a kernel; only the schedule gives it its kind. */
 bool cv_is_collective(const cv_activity *activity);
+/* A collective's kernel mostly waits for other GPUs, so it gets no demand, and is not counted. */
+static inline bool cv_does_own_work(const cv_activity *activity) {
+    return activity->kind == CV_KERNEL && !cv_is_collective(activity);
+}
 cv_kind cv_collective_kind(const cv_activity *activity, const cv_trace_collective *asked);
 
 /* Makes it wait for a record or for work. From outside a graph, that is for the whole graph. */

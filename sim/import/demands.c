@@ -32,8 +32,9 @@ static kernel kernel_of(const cv_builder *builder, cv_activity *activity) {
 static void give_demand(const cv_builder *builder, const kernel *self, cv_work work) {
     const double *gpu = cv_builder_gpu(builder);
     cv_activity *activity = self->activity;
-    activity->demand = cv_estimate_demand(gpu, &self->launch, &work);
-    activity->flags |= (work.is_guess ? CV_GUESSED : 0) |
+    activity->demand = activity->counted ? cv_counted_demand(gpu, &self->launch, activity->counted)
+                                         : cv_estimate_demand(gpu, &self->launch, &work);
+    activity->flags |= (work.is_guess && !activity->counted ? CV_GUESSED : 0) |
                        (cv_looks_persistent(gpu, &self->launch) ? CV_PERSISTENT : 0);
 }
 
@@ -69,17 +70,12 @@ static void share_work(const cv_builder *builder, const kernel *first, const ker
         give_demand(builder, each, work);
 }
 
-/* A collective's kernel mostly waits for other GPUs, so its time says nothing of its demand. */
-static bool does_own_work(const cv_activity *activity) {
-    return activity->kind == CV_KERNEL && !cv_is_collective(activity);
-}
-
 bool cv_build_demands(cv_builder *builder) {
     CV_ARRAY(kernel) kernels = {0};
     if (!cv_reserve(&kernels, (size_t)builder->activities.count + 1))
         return cv_out_of_memory(builder->error);
     for (uint32_t i = 0; i < builder->activities.count; i++)
-        if (does_own_work(&builder->activities.at[i]))
+        if (cv_does_own_work(&builder->activities.at[i]))
             kernels.at[kernels.count++] = kernel_of(builder, &builder->activities.at[i]);
     qsort(kernels.at, kernels.count, sizeof *kernels.at, compare_operators);
     cv_operator_memo memo = {0};

@@ -55,7 +55,7 @@ bool cv_import_note_gaps(const cv_import *import, cv_notes *notes, cv_error *err
             !cv_note(notes, error, "Left out: %u operation%s %s%s.", import->left_out[i],
                      plural(import->left_out[i]), reasons[i].what, reasons[i].remedy))
             return false;
-    return note_ranks(import, notes, error) &&
+    return note_ranks(import, notes, error) && cv_counting_note(&import->counting, notes, error) &&
            (!import->has_aligned_clocks ||
             cv_note(
                 notes, error,
@@ -103,6 +103,8 @@ static void describe_count(FILE *out, const char *prefix, const char *what, uint
 }
 
 void cv_import_describe(const cv_import *import, const char *prefix, FILE *out) {
+    describe_count(out, prefix, "Kernels whose demands are from the GPU's counters",
+                   import->counting.counted);
     describe_count(out, prefix, "Waits and syncs inferred from order and timing",
                    import->inferred_waits);
     describe_count(out, prefix, "Waits and syncs with no target to be found",

@@ -36,10 +36,10 @@ static bool begin(cv_builder *builder, const cv_machine *machine) {
 bool cv_import_on(const cv_trace *trace, const cv_import_options *options,
                   const cv_machine *machine, cv_import *import, cv_error *error) {
     static bool (*const passes[])(cv_builder *) = {
-        cv_build_activities, cv_build_streams, cv_build_order,  cv_build_graphs,
-        cv_build_waits,      cv_build_figures, cv_build_delays, cv_build_latencies,
-        cv_build_kernels,    cv_build_demands, cv_build_copies, cv_build_handoffs,
-        cv_build_start_up,   cv_build_schedule};
+        cv_build_activities, cv_build_streams,  cv_build_order,   cv_build_graphs,
+        cv_build_waits,      cv_build_figures,  cv_build_delays,  cv_build_latencies,
+        cv_build_kernels,    cv_build_counters, cv_build_demands, cv_build_copies,
+        cv_build_handoffs,   cv_build_start_up, cv_build_schedule};
     *import = (cv_import){.kept_contention = options->keep_contention};
     cv_builder builder = {.trace = trace, .options = options, .import = import, .error = error};
     bool built = begin(&builder, machine);
@@ -59,6 +59,7 @@ void cv_import_free(cv_import *import) {
     free(import->threads.at);
     free(import->ranks.at);
     free(import->collectives.at);
+    free(import->uncounted.at);
     *import = (cv_import){0};
 }
 
@@ -121,6 +122,7 @@ bool cv_import_add_rank(cv_import *job, const cv_import *rank) {
     job->before_start += rank->before_start;
     job->stalls += rank->stalls;
     job->stalled += rank->stalled;
+    cv_counting_add(&job->counting, &rank->counting);
     job->kept_contention |= rank->kept_contention;
     job->is_amd |= rank->is_amd;
     job->has_aligned_clocks |= rank->has_aligned_clocks;

@@ -7,6 +7,7 @@
 #include "model/rules/occupancy.h"
 #include "model/timeline.h"
 #include "model/trace/steps.h"
+#include "sim/import/counting.h"
 #include "sim/import/notes.h"
 
 /* For `step`: a few warmed-up steps of the program's loop, or everything if it has none. */
@@ -64,6 +65,8 @@ typedef struct {
     uint32_t before_start;     /* those of them that began before the clock, and were cut short */
     uint32_t stalls;           /* delays that nothing in the trace explains */
     cv_time stalled;
+    cv_counting counting;
+    CV_ARRAY(uint64_t) uncounted; /* the names of the launches that another run could count */
     bool kept_contention;
     bool is_known_gpu;               /* the profile is of the trace's kind of GPU */
     bool is_amd, has_aligned_clocks; /* as in the trace */

@@ -59,9 +59,10 @@ static bool note_guesses(const cv_schedule *schedule, const char *matters_for, d
             notes, error, "%s rests on a guessed demand for %s of the kernels' time: %s%s.%s",
             matters_for, cv_show_share(guessed, all).text, names,
             labels > MOST_NAMED ? " and others" : "",
-            2 * guessed < all ? ""
-                              : " A PyTorch trace with record_shapes=True, taken without "
-                                "graphs, tells most demands.");
+            2 * guessed < all
+                ? ""
+                : " A PyTorch trace with record_shapes=True, taken without "
+                  "graphs, tells most demands; 'ceval record --counters' measures them.");
     }
     free(guesses.at);
     return noted;

@@ -1,5 +1,6 @@
 /* A driver with one stream, and the CUPTI that watches it. Time passes only when a test says so,
  * on a clock that is none of the system's, and a launch costs 10 us more while it is traced. */
+#include "tests/fake_cupti/fake.h"
 #include "validate/run/cupti_records.h"
 
 #include <dlfcn.h>
@@ -35,6 +36,8 @@ static struct {
     cv_kernel_record records[MOST_RECORDS];
 } fake = {.lock = PTHREAD_MUTEX_INITIALIZER, .now = 5000000000};
 
+int (*fake_on_kernel)(int us);
+
 void fake_init(void) {
     void *library = dlopen(getenv("CUDA_INJECTION64_PATH"), RTLD_NOW);
     int (*initialize)(void) = dlsym(library, "InitializeInjection");
@@ -62,8 +65,10 @@ static void add_record(const char *name, uint64_t start) {
 static void call(CUpti_CallbackId id, const char *kernel, int us) {
     uint64_t carried = 0;
     CUresult result = CUDA_SUCCESS;
+    const cuLaunchKernel_params launch = {.f = (CUfunction)kernel};
     CUpti_CallbackData data = {.callbackSite = CUPTI_API_ENTER,
-                               .functionParams = &kernel,
+                               .functionParams = &launch,
+                               .symbolName = kernel,
                                .functionReturnValue = &result,
                                .correlationData = &carried,
                                .correlationId = ++fake.correlation};
@@ -74,7 +79,7 @@ static void call(CUpti_CallbackId id, const char *kernel, int us) {
     if (id == LAUNCH) {
         fake_host(5);
         const uint64_t start = fake.gpu_free > fake.now ? fake.gpu_free : fake.now;
-        fake.gpu_free = start + (uint64_t)us * US;
+        fake.gpu_free = start + (uint64_t)(fake_on_kernel ? fake_on_kernel(us) : us) * US;
         if (is_traced)
             add_record(kernel, start);
     } else if (id == SYNC && fake.gpu_free > fake.now) {
@@ -201,8 +206,8 @@ CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_t perTh
 }
 
 CUptiResult cuptiGetResultString(CUptiResult result, const char **str) {
-    (void)result;
-    *str = "it has a subscriber";
+    *str = result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED ? "it has a subscriber"
+                                                                    : "refused";
     return CUPTI_SUCCESS;
 }
 

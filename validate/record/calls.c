@@ -12,8 +12,9 @@ enum { MOST_FUNCTIONS = 2048 };
 typedef enum {
     UNWATCHED,
     PLAIN,
-    /* The work of these tells the rest. */
+    /* The work of these tells the rest. issues_work needs them together. */
     LAUNCH,
+    LAUNCH_SHAPED,
     LAUNCH_CONFIGURED,
     COPY,
     BLOCKING_COPY,
@@ -47,6 +48,8 @@ static const struct {
     role role;
 } patterns[] = {
     {"cuLaunchKernelEx", LAUNCH_CONFIGURED},
+    {"cuLaunchKernel", LAUNCH_SHAPED},
+    {"cuLaunchCooperativeKernel", LAUNCH_SHAPED},
     {"cuLaunchHostFunc", PLAIN},
     {"cuLaunch*", LAUNCH},
     {"cuMemcpyDtoD*", DEVICE_COPY},
@@ -96,12 +99,14 @@ static _Atomic(cv_range *) profiled;
 
 /* Of the call that this thread is in. */
 static _Thread_local struct {
+    uint64_t launch;
     uint32_t site, pause_site, own;
     bool has_loaded;
 } entered;
 
 /* Calls that are being captured into a graph do nothing yet. */
 static _Thread_local uint32_t captures;
+static atomic_int captures_in_process;
 
 /* A run of queries that found one stream or event unfinished, with no other call between. */
 static _Thread_local struct {
@@ -178,6 +183,7 @@ static void note_created_event(const cuEventCreate_params *created) {
 
 static void log_call(const CUpti_CallbackData *call, CUpti_CallbackId id, cv_logged_call logged) {
     logged.correlation = call->correlationId;
+    logged.launch = entered.launch;
     logged.site = entered.site;
     logged.pause_site = entered.pause_site;
     logged.own = entered.own;
@@ -234,8 +240,14 @@ static void after_call(const CUpti_CallbackData *call, CUpti_CallbackId id) {
         if (result == CUDA_SUCCESS)
             note_created_event(call->functionParams);
         return;
-    case BEGIN_CAPTURE: captures += result == CUDA_SUCCESS; return;
-    case END_CAPTURE: captures -= captures > 0; return;
+    case BEGIN_CAPTURE:
+        captures += result == CUDA_SUCCESS;
+        captures_in_process += result == CUDA_SUCCESS;
+        return;
+    case END_CAPTURE:
+        captures_in_process -= captures > 0;
+        captures -= captures > 0;
+        return;
     case START_PROFILE:
         if (!profiled)
             cv_range_end(atomic_exchange(&profiled, cv_range_begin(CV_PROFILER_RANGE)));
@@ -260,7 +272,8 @@ static bool note_in_loop(const CUpti_CallbackData *call, CUpti_CallbackId id, ui
     const void *launched = NULL;
     cv_call_trait trait = CV_CALL_LAUNCHES;
     switch (functions[id].role) {
-    case LAUNCH: launched = parameters[0]; break;
+    case LAUNCH:
+    case LAUNCH_SHAPED: launched = parameters[0]; break;
     case LAUNCH_CONFIGURED: launched = parameters[1]; break;
     case DEVICE_COPY: trait = CV_CALL_FILLS; break;
     case GRAPH:
@@ -279,6 +292,23 @@ static bool note_in_loop(const CUpti_CallbackData *call, CUpti_CallbackId id, ui
     return true;
 }
 
+#define SHAPE_OF(launch) \
+    (const unsigned[]) { \
+        (launch)->gridDimX, (launch)->gridDimY, (launch)->gridDimZ, (launch)->blockDimX, \
+            (launch)->blockDimY, (launch)->blockDimZ, (launch)->sharedMemBytes \
+    }
+
+static uint64_t name_launch(const CUpti_CallbackData *call, role kind) {
+    const void *params = call->functionParams;
+    if (kind == LAUNCH_SHAPED)
+        return cv_name_launch(call->symbolName, SHAPE_OF(AS(cuLaunchKernel)));
+#if CUDA_VERSION >= 11080
+    if (kind == LAUNCH_CONFIGURED && AS(cuLaunchKernelEx)->config)
+        return cv_name_launch(call->symbolName, SHAPE_OF(AS(cuLaunchKernelEx)->config));
+#endif
+    return 0;
+}
+
 static void before_call(const CUpti_CallbackData *call, CUpti_CallbackId id) {
     const uint64_t now = !captures && cv_admit_call(call->correlationId) ? cv_now() : 0;
     const bool is_work_or_wait = !captures && note_in_loop(call, id, now);
@@ -286,6 +316,7 @@ static void before_call(const CUpti_CallbackData *call, CUpti_CallbackId id) {
     *call->correlationData = now;
     entered.site = entered.pause_site = entered.own = 0;
     entered.has_loaded = false;
+    entered.launch = chosen.names_launches && !captures ? name_launch(call, kind) : 0;
     if (!now || !chosen.takes_sites || !has_site(kind))
         return;
     /* Allocators make their calls under locks that a thread holding Python's may be waiting for. */
@@ -296,17 +327,33 @@ static void before_call(const CUpti_CallbackData *call, CUpti_CallbackId id) {
     entered.own = (uint32_t)CV_MIN(*call->correlationData - now, UINT32_MAX);
 }
 
+static bool issues_work(role kind) {
+    return (kind >= LAUNCH && kind <= DEVICE_COPY) || kind == GRAPH;
+}
+
+/* Counting waits for the GPU, which would spoil another thread's capture. */
+static void count_call(const CUpti_CallbackData *call) {
+    if (call->callbackSite == CUPTI_API_ENTER)
+        cv_counting_enter(call->context, captures_in_process ? 0 : entered.launch);
+    else
+        cv_counting_leave();
+}
+
 static void CUPTIAPI on_call(void *context, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                              const void *data) {
     (void)context;
     const CUpti_CallbackData *call = data;
     entered.has_loaded |= domain == CUPTI_CB_DOMAIN_RESOURCE;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+        cv_counting_lose_context();
     if (domain != CUPTI_CB_DOMAIN_DRIVER_API || id >= MOST_FUNCTIONS)
         return;
     if (call->callbackSite == CUPTI_API_ENTER)
         before_call(call, id);
     else
         after_call(call, id);
+    if (chosen.counts && issues_work(functions[id].role))
+        count_call(call);
 }
 
 static role role_of(const char *function) {
@@ -337,6 +384,9 @@ CUptiResult cv_watch_calls(cv_recording_options options) {
     if (result == CUPTI_SUCCESS)
         cv_cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                                      CUPTI_CBID_RESOURCE_MODULE_LOADED);
+    if (result == CUPTI_SUCCESS && options.counts)
+        cv_cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                                     CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING);
     cv_cupti.cuptiGetLastError();
     return result;
 }

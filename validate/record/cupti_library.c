@@ -60,3 +60,9 @@ void *cv_cupti_open(cv_error *error) {
                       "name its folder in CEVAL_CUPTI_PATH");
     return library;
 }
+
+void cv_cupti_load_metrics(void *cupti) {
+    Dl_info found;
+    if (dladdr(dlsym(cupti, "cuptiSubscribe"), &found))
+        dlopen(cv_binary_path(found.dli_fname, "libnvperf_host.so").text, RTLD_LAZY);
+}

@@ -9,4 +9,8 @@
  * lists, from the system, or from where the build found it. */
 void *cv_cupti_open(cv_error *error);
 
+/* CUPTI loads the library for its counters by a name that has no version, and so may get another
+ * toolkit's. This loads the one that lies beside it first, if there is one. */
+void cv_cupti_load_metrics(void *cupti);
+
 #endif

@@ -10,6 +10,14 @@
 /* Each counts if it is set: look for the program's loop and time it; take no call stacks. */
 #define CV_RECORD_LOOP "CEVAL_RECORD_LOOP"
 #define CV_RECORD_NO_SITES "CEVAL_RECORD_NO_SITES"
+/* For counters the program runs twice. If the first of these is set, calls are logged with the
+ * names of their launches. The second is a file of those names, each a uint64_t, in rising order:
+ * those launches are then counted, and nothing else is logged. */
+#define CV_RECORD_NAMES "CEVAL_RECORD_NAMES"
+#define CV_RECORD_COUNT "CEVAL_RECORD_COUNT"
+
+/* Of the event that says why counters are missing. */
+#define CV_REFUSAL_CATEGORY "no_counters"
 
 /* The name of the range from cudaProfilerStart to cudaProfilerStop. */
 #define CV_PROFILER_RANGE "cudaProfilerStart"

@@ -4,7 +4,6 @@
 
 #include "model/base/output.h"
 
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,13 +20,6 @@ static struct {
     int file;
     cv_error error;
 } recording = {.file = -1};
-
-static void wait_for_gpu(void) {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-    int (*synchronize)(void) = driver ? dlsym(driver, "cuCtxSynchronize") : NULL;
-    if (synchronize)
-        synchronize();
-}
 
 static bool put(const char *text) {
     return write(recording.file, text, strlen(text)) == (ssize_t)strlen(text) ||
@@ -50,7 +42,7 @@ const char *ceval_record_start(const char *path, int flags) {
         (void)cv_fail_errno(&recording.error, "write", path);
         return recording.error.message;
     }
-    wait_for_gpu();
+    cv_wait_for_gpu();
     cv_log_use(recording.file);
     if (put(CV_RECORDING_HEAD) && cv_recording_start(options, &recording.error))
         return NULL;
@@ -61,7 +53,7 @@ const char *ceval_record_start(const char *path, int flags) {
 const char *ceval_record_stop(void) {
     if (recording.file < 0)
         return "no recording has been started";
-    wait_for_gpu();
+    cv_wait_for_gpu();
     cv_recording_stop();
     /* Every event ends in a comma. */
     const bool is_whole = put("\n{}]}\n");

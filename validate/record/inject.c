@@ -40,11 +40,16 @@ CV_EXPORTED int InitializeInjection(void);
 
 int InitializeInjection(void) {
     const cv_recording_options options = {.finds_loop = getenv(CV_RECORD_LOOP) != NULL,
-                                          .takes_sites = !getenv(CV_RECORD_NO_SITES)};
+                                          .takes_sites = !getenv(CV_RECORD_NO_SITES),
+                                          .names_launches = getenv(CV_RECORD_NAMES) != NULL};
+    const char *to_count = getenv(CV_RECORD_COUNT);
     cv_error error;
     if (!cv_log_open())
         return 1;
-    if (cv_recording_start(options, &error)) {
+    if (to_count) {
+        if (!cv_counting_start(to_count, &error))
+            cv_counting_refuse(CV_REFUSAL_FAILED, error.message);
+    } else if (cv_recording_start(options, &error)) {
         atexit(at_exit);
         catch_deaths();
     } else if (error.status == CV_MACHINE_FAILED) {

@@ -132,10 +132,13 @@ static text spell(cv_log_event event, const char *args, char line[LINE_BYTES]) {
 
 static bool add_call(text *lines, const cv_logged_call *call) {
     char args[ARGS_BYTES], line[LINE_BYTES];
-    const int length = snprintf(
+    int length = snprintf(
         args, sizeof args, "\"correlation\":%u,\"site\":%u,\"pause_site\":%u,\"own_ns\":%u%s%s",
         call->correlation, call->site, call->pause_site, call->own,
         call->has_timing ? ",\"timing\":1" : "", call->loads_module ? ",\"loads\":1" : "");
+    if (call->launch)
+        length += snprintf(args + length, sizeof args - (size_t)length, ",\"launch\":%" PRIu64,
+                           call->launch);
     if (call->has_arguments)
         snprintf(args + length, sizeof args - (size_t)length,
                  ",\"stream\":%d,\"device\":%d,\"object\":%" PRIu64 ",\"bytes\":%" PRIu64,

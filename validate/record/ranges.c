@@ -18,6 +18,7 @@ static struct {
     const char *name;    /* NULL: everything is recorded */
     atomic_long to_skip; /* then falls below 0, and counts the later passes */
     atomic_bool is_open;
+    bool is_unlogged;             /* in the run that counts */
     _Atomic uint32_t first, last; /* the correlations of the calls made while it was open */
 } chosen = {.first = UINT32_MAX};
 
@@ -26,9 +27,12 @@ __attribute__((constructor)) static void read_choice(void) {
     chosen.name = name ? strdup(name) : NULL;
     chosen.to_skip = skip ? strtol(skip, NULL, 10) : 0;
     chosen.is_open = !chosen.name;
+    chosen.is_unlogged = getenv(CV_RECORD_COUNT) != NULL;
 }
 
 static void log_range(const cv_range *range, uint64_t end) {
+    if (chosen.is_unlogged)
+        return;
     /* A range that began before CUDA did is taken to begin with it. */
     const uint64_t start = CV_MAX(range->start, cv_recording_began());
     cv_log((cv_log_event){"user_annotation", range->name, start, end, 0}, "%s",
@@ -64,6 +68,8 @@ void cv_range_end(cv_range *range) {
     }
     free(range);
 }
+
+bool cv_is_in_chosen_range(void) { return chosen.is_open; }
 
 bool cv_admit_call(uint32_t correlation) {
     if (!chosen.is_open || cv_tracing_now() != CV_TRACING_ON)

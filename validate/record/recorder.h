@@ -5,11 +5,13 @@
  * context, so unlike ceval's other libraries it has globals, and warns on standard error.
  *
  * Tracing is on from the start. Once a pass of the program's loop has been traced, the supervisor's
- * thread turns it off, and later passes are only timed. */
+ * thread turns it off, and later passes are only timed. Counters are read in a run of their own,
+ * with no tracing and no such thread. */
 #ifndef CEVAL_VALIDATE_RECORD_RECORDER_H
 #define CEVAL_VALIDATE_RECORD_RECORDER_H
 
 #include "model/base/error.h"
+#include "model/demand/counters.h"
 #include "validate/run/cupti_records.h"
 
 #include <stdatomic.h>
@@ -32,6 +34,7 @@
     X(cuptiGetStreamIdEx) X(cuptiGetTimestamp) X(cuptiSubscribe) X(cuptiUnsubscribe)
 
 typedef struct {
+    void *library;
 #define CV_DECLARE(name) __typeof__(name) *(name);
     CV_CUPTI_FUNCTIONS(CV_DECLARE)
 #undef CV_DECLARE
@@ -43,17 +46,23 @@ typedef struct {
 extern cv_cupti_functions cv_cupti;
 
 typedef struct {
-    bool finds_loop, takes_sites;
+    bool finds_loop, takes_sites, names_launches;
+    bool counts;  /* in place of tracing */
     bool is_late; /* CUDA has started already, and may have been profiled */
 } cv_recording_options;
 
 /* The log must be open. */
 bool cv_recording_start(cv_recording_options options, cv_error *error);
+/* The same, for a run that only counts the launches in the file `list`. */
+bool cv_counting_start(const char *list, cv_error *error);
 /* Saves everything. Safe in a signal handler, so the wait has a limit: this thread may hold one of
  * CUDA's locks. */
 void cv_recording_flush(int milliseconds);
 /* The same, and leaves CUPTI free for the next recording or profiler. */
 void cv_recording_stop(void);
+
+/* For all work in this thread's context. */
+void cv_wait_for_gpu(void);
 
 /* Nanoseconds on CUPTI's clock, which under WSL is none of the system's. 0 before the start. */
 uint64_t cv_now(void);
@@ -95,7 +104,8 @@ typedef struct {
     const char *name; /* must last for ever */
     uint64_t start, end;
     uint64_t object, bytes;
-    uint32_t own; /* nanoseconds that the recorder took just before the start */
+    uint64_t launch; /* its name, or 0 */
+    uint32_t own;    /* nanoseconds that the recorder took just before the start */
     uint32_t correlation, site, pause_site, stream, device, thread;
     bool has_arguments;
     bool has_timing, loads_module; /* a record's event; a launch */
@@ -108,6 +118,8 @@ typedef struct cv_range cv_range;
 /* NULL without memory, which cv_range_end accepts. */
 cv_range *cv_range_begin(const char *name);
 void cv_range_end(cv_range *range);
+/* Always, if none was chosen. */
+bool cv_is_in_chosen_range(void);
 /* Whether to log a call that begins now, and later its work. */
 bool cv_admit_call(uint32_t correlation);
 bool cv_admits_work(uint32_t correlation);
@@ -139,6 +151,21 @@ bool cv_pauses_start(void);
 void cv_pauses_tick(void);
 /* On entering and leaving a traced call. Gives the site of the pause that has just ended, or 0. */
 uint32_t cv_pauses_note_call(bool is_entering);
+
+/* launches.c: counts a launch and gives its name, or 0 for none. The shape is the grid's sides, the
+ * block's, and the dynamic shared memory. */
+enum { CV_SHAPE_NUMBERS = 7 };
+uint64_t cv_name_launch(const char *kernel, const unsigned shape[CV_SHAPE_NUMBERS]);
+
+/* counting.c */
+bool cv_counting_open(const char *list, cv_error *error);
+/* Around every call that issues work. `launch` is 0 for one that is not to be counted. */
+void cv_counting_enter(CUcontext context, uint64_t launch);
+void cv_counting_leave(void);
+/* Before a context is destroyed. */
+void cv_counting_lose_context(void);
+/* Tells the recording and the user that this process will count nothing more. */
+void cv_counting_refuse(cv_refusal refusal, const char *detail);
 
 /* calls.c */
 CUptiResult cv_watch_calls(cv_recording_options options);

@@ -14,15 +14,22 @@ typedef struct {
     uint32_t skip;        /* passes through it */
     bool finds_loop;      /* without a range: traces a few of its steps, and times the rest */
     bool omits_sites;
+    bool will_count;    /* cv_session_count is to follow */
     bool leaves_stdout; /* to ceval: the program writes to standard error instead */
     /* Set by cv_session_run: */
     FILE *log;
-    int ending; /* as from waitpid */
+    int ending;        /* as from waitpid */
+    bool must_stop;    /* this process was told to, by more than Ctrl-C */
+    off_t input_start; /* where standard input stood, or -1 if it cannot go back */
 } cv_session;
 
 /* Returns when the program has ended, in whatever way. Meanwhile, signals that ask this process
  * to stop go to the program instead. */
 bool cv_session_run(cv_session *session, cv_error *error);
+
+/* Runs the program again, with its standard output thrown away, and adds to the log the counters of
+ * the launches so named, or why there are none. Sorts the names. */
+bool cv_session_count(const cv_session *session, uint64_t *launches, size_t count, cv_error *error);
 
 typedef struct {
     uint64_t devices, ranges, work; /* events */

@@ -43,6 +43,13 @@ uint64_t cv_now(void) {
     return now;
 }
 
+void cv_wait_for_gpu(void) {
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    int (*synchronize)(void) = driver ? dlsym(driver, "cuCtxSynchronize") : NULL;
+    if (synchronize)
+        synchronize();
+}
+
 uint64_t cv_recording_began(void) { return state.began; }
 
 cv_tracing cv_tracing_now(void) {
@@ -117,7 +124,7 @@ static bool start_thread(cv_error *error) {
 }
 
 static bool load_cupti(cv_error *error) {
-    void *library = cv_cupti_open(error);
+    void *library = cv_cupti.library = cv_cupti_open(error);
     if (!library)
         return false;
 #define FIND(name) (cv_cupti.name = dlsym(library, #name))
@@ -129,6 +136,15 @@ static bool load_cupti(cv_error *error) {
     FIND(cuptiActivityEnableAndDump);
     FIND(cuptiActivityRegisterTimestampCallback);
     return true;
+}
+
+static bool explain_refusal(CUptiResult result, cv_error *error) {
+    const char *reason = "an unknown error";
+    cv_cupti.cuptiGetResultString(result, &reason);
+    return cv_fail(error, CV_MACHINE_FAILED,
+                   "CUPTI refused to trace (%s); is another profiler running? Once used, PyTorch's "
+                   "stays unless TEARDOWN_CUPTI=1 is set",
+                   reason);
 }
 
 static bool watch(cv_recording_options options, cv_error *error) {
@@ -145,12 +161,7 @@ static bool watch(cv_recording_options options, cv_error *error) {
     }
     if (is_subscribed)
         cv_unwatch_calls();
-    const char *reason = "an unknown error";
-    cv_cupti.cuptiGetResultString(result, &reason);
-    return cv_fail(error, CV_MACHINE_FAILED,
-                   "CUPTI refused to trace (%s); is another profiler running? Once used, PyTorch's "
-                   "stays unless TEARDOWN_CUPTI=1 is set",
-                   reason);
+    return explain_refusal(result, error);
 }
 
 bool cv_recording_start(cv_recording_options options, cv_error *error) {
@@ -168,8 +179,16 @@ bool cv_recording_start(cv_recording_options options, cv_error *error) {
         return false;
     state.process = getpid();
     cv_log((cv_log_event){.category = "cuda_process", .name = program_invocation_short_name},
-           "\"python\":%d", cv_runs_python());
+           "\"python\":%d%s", cv_runs_python(), options.names_launches ? ",\"counters\":1" : "");
     return true;
+}
+
+bool cv_counting_start(const char *list, cv_error *error) {
+    if (!cv_counting_open(list, error) || !load_cupti(error))
+        return false;
+    const CUptiResult result =
+        cv_watch_calls((cv_recording_options){.names_launches = true, .counts = true});
+    return result == CUPTI_SUCCESS || explain_refusal(result, error);
 }
 
 void cv_recording_flush(int milliseconds) {
