@@ -153,7 +153,7 @@ class RunTest(CevalTest):
         self.assertGreaterEqual(samples[0], 600)
         median = (samples[len(samples) // 2] + samples[~(len(samples) // 2)]) / 2
         self.assertAlmostEqual(first["makespan_us"], median, delta=0.002)
-        self.assertEqual(errors.splitlines()[-1], "progress 12 12")
+        self.assertEqual(errors.splitlines()[-1], "progress 24 24")
 
     def test_events_stand_in_for_cupti_unless_tracing_is_off(self):
         self.assertEqual(self.measure(SMALL)["traced_with"], "events")

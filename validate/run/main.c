@@ -12,7 +12,7 @@ static const char usage[] =
     "  -o, --output FILE      Write here instead of to standard output\n"
     "      --list FILE        More schedules: on each line a path, then tab-separated NAME=VALUE\n"
     "  -D, --define NAME=V    Set a parameter in every schedule that has it\n"
-    "      --rounds N         Passes over all schedules (default 3)\n"
+    "      --rounds N         Passes over all schedules (default 7)\n"
     "      --budget SECONDS   Make fewer runs, then fewer rounds, to finish in about this time\n"
     "      --timeout SECONDS  Stop when one run takes longer (default 60)\n"
     "      --no-trace         Leave out the operations' times\n"
@@ -119,7 +119,7 @@ static bool measure(const request *asked, cv_campaign *campaign, cv_error *error
 }
 
 int main(int count, char **words) {
-    static cv_campaign campaign = {.options = {.rounds = 3, .timeout_seconds = 60, .traces = true},
+    static cv_campaign campaign = {.options = {.rounds = 7, .timeout_seconds = 60, .traces = true},
                                    .lock = PTHREAD_MUTEX_INITIALIZER};
     cv_outputs_guard_against_signals();
     request asked = {.output = "-"};
