@@ -319,13 +319,10 @@ static SWEEP(undo_each_ring) {
     return true;
 }
 
-cv_sweep_maker *const cv_simplifying_sweeps[] = {regularise_order,
-                                                 undo_all_rings,
-                                                 undo_irregularities,
-                                                 undo_cuts,
-                                                 undo_each_ring,
-                                                 undo_each_task,
-                                                 NULL};
+/* The orders come last, since another may be best once streams or rings are gone. */
+cv_sweep_maker *const cv_simplifying_sweeps[] = {
+    regularise_order, undo_all_rings, undo_irregularities, undo_cuts,
+    undo_each_ring,   undo_each_task, cv_sweep_orders,     NULL};
 
 /* A linear congruential generator with Knuth's constants; its upper bits are the good ones. */
 static uint32_t below(uint64_t *state, uint32_t count) {
