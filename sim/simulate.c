@@ -68,8 +68,8 @@ static void free_survey(order_survey *survey) {
         cv_timeline_free(survey->kept[order]);
 }
 
-/* The plain order is the rarest on hardware, so the median is that of the others. It is also the
- * easiest to read, so it is the one to report if it comes to much the same. */
+/* On hardware the plain order is no commoner than any other, and five have a median where six have
+ * none. The plain one is the easiest to read, so it is reported if it comes to much the same. */
 static uint32_t typical_order(const cv_time *makespans) {
     enum { OTHERS = CV_CHANNEL_ORDERS - 1 };
     cv_time others[OTHERS];

@@ -4,7 +4,7 @@
 
 enum { BLOCK_RATE_THREADS = 256, MOST_BALANCING_STEPS = 24, NEWTON_STEPS = 5, POOLS = 2 };
 
-/* Memory delivers 99.96% at the first, and 97% at the second: the least for a kernel that is
+/* Memory delivers over 99% at the first, and over 90% at the second: the least for a kernel that is
  * memory-bound with few threads, by copying through shared memory. */
 static const double saturating_pressure = 6, least_bound_pressure = 2.5;
 /* What a block that does no arithmetic of note still needs to get on. */
@@ -12,20 +12,20 @@ static const double least_compute = 0.002;
 /* A smaller loss names no rival. */
 static const double noticeable = 0.02;
 
-double cv_pressure_to_deliver(double share) {
-    if (share >= cv_delivered_at(saturating_pressure))
+double cv_pressure_to_deliver(const double *gpu, double share) {
+    if (share >= cv_delivered_at(gpu, saturating_pressure))
         return saturating_pressure;
-    /* P exp(P) = share / (1 - share) */
-    const double odds = share / (1 - share);
-    double pressure = log1p(odds);
+    /* k P exp(k P) = k share / (1 - share) */
+    const double knee = cv_memory_knee(gpu), odds = knee * share / (1 - share);
+    double scaled = log1p(odds);
     for (int i = 0; i < NEWTON_STEPS; i++)
-        pressure -= (pressure - odds * exp(-pressure)) / (1 + pressure);
-    return pressure;
+        scaled -= (scaled - odds * exp(-scaled)) / (1 + scaled);
+    return scaled / knee;
 }
 
-double cv_saturation_at(double pressure) {
+double cv_saturation_at(const double *gpu, double pressure) {
     const double steepness = 16;
-    return pow(cv_delivered_at(pressure), steepness);
+    return pow(cv_delivered_at(gpu, pressure), steepness);
 }
 
 double cv_threads_sustain(const double *gpu, double threads) {
@@ -39,17 +39,17 @@ cv_block_load cv_load_of_demand(const double *gpu, double bandwidth, const cv_de
                           waves->wave_time / bandwidth,
                  by_threads =
                      cv_threads_sustain(gpu, (double)waves->wave_size * waves->threads) / bandwidth,
-                 pressure =
-                     fmin(cv_pressure_to_deliver(wanted), fmax(by_threads, least_bound_pressure));
+                 pressure = fmin(cv_pressure_to_deliver(gpu, wanted),
+                                 fmax(by_threads, least_bound_pressure));
     cv_block_load load = {.compute = demand->compute / each,
-                          .draw = cv_delivered_at(pressure) / waves->wave_size,
+                          .draw = cv_delivered_at(gpu, pressure) / waves->wave_size,
                           .pressure = pressure / waves->wave_size,
-                          .waiting = fmax(demand->latency, cv_delivered_at(pressure)),
+                          .waiting = fmax(demand->latency, cv_delivered_at(gpu, pressure)),
                           .starvable = 1,
                           .threads = waves->threads,
                           .on_tensor_cores = cv_is_tensor_math(demand->math)};
     load.queueing = gpu[CV_SET_NEIGHBOUR_LATENCY] * load.compute * demand->latency;
-    load.latency = cv_latency_at(pressure) + (each - 1) * load.queueing;
+    load.latency = cv_latency_at(gpu, pressure) + (each - 1) * load.queueing;
     return load;
 }
 
@@ -179,19 +179,20 @@ static double draw_at(double latency, cv_block_group *groups, uint32_t count) {
 }
 
 /* What the blocks would draw at this pressure, beyond what it delivers. */
-static double excess_at(double pressure, cv_block_group *groups, uint32_t count) {
-    return draw_at(cv_latency_at(pressure), groups, count) - cv_delivered_at(pressure);
+static double excess_at(const double *gpu, double pressure, cv_block_group *groups,
+                        uint32_t count) {
+    return draw_at(cv_latency_at(gpu, pressure), groups, count) - cv_delivered_at(gpu, pressure);
 }
 
 /* More pressure delivers more, and lets the blocks draw less, so one pressure balances the two. It
  * is found by false position, in the Illinois form. */
-static double balance_memory(cv_block_group *groups, uint32_t count) {
+static double balance_memory(const double *gpu, cv_block_group *groups, uint32_t count) {
     static const double tolerance = 1e-7;
     double low = 0, at_low = draw_at(1, groups, count), high = at_low, at_high;
     if (high == 0)
         return 1;
     const double close = tolerance * fmin(at_low, 1);
-    while ((at_high = excess_at(high, groups, count)) > 0 && high < 1e6) {
+    while ((at_high = excess_at(gpu, high, groups, count)) > 0 && high < 1e6) {
         low = high;
         at_low = at_high;
         high *= 2;
@@ -200,21 +201,22 @@ static double balance_memory(cv_block_group *groups, uint32_t count) {
     for (int i = 0; fabs(excess) > close && i < MOST_BALANCING_STEPS; i++) {
         const bool was_low = excess > 0;
         pressure = low + (high - low) * at_low / (at_low - at_high);
-        excess = excess_at(pressure, groups, count);
+        excess = excess_at(gpu, pressure, groups, count);
         const bool is_low = excess > 0;
         if (i && is_low == was_low)
             *(is_low ? &at_high : &at_low) /= 2;
         *(is_low ? &low : &high) = pressure;
         *(is_low ? &at_low : &at_high) = excess;
     }
-    return cv_latency_at(pressure);
+    return cv_latency_at(gpu, pressure);
 }
 
 /* Memory is to blame where it added more to a group's time than its neighbours did. */
-static void blame_memory(double latency, cv_block_group *groups, uint32_t count) {
+static void blame_memory(const double *gpu, double latency, cv_block_group *groups,
+                         uint32_t count) {
     for (cv_block_group *group = groups; group < groups + count; group++) {
         const cv_block_load *load = group->load;
-        const double own = cv_latency_at(load->pressure * group->blocks),
+        const double own = cv_latency_at(gpu, load->pressure * group->blocks),
                      loss = load->waiting * (latency / own - 1);
         if (loss < noticeable ||
             (group->rival != CV_NONE &&
@@ -243,5 +245,5 @@ void cv_contend(const double *gpu, cv_block_group *groups, uint32_t count) {
         next = look_at(sm, sms, groups, count);
         share_multiprocessors(gpu, groups, count, next - sm);
     }
-    blame_memory(balance_memory(groups, count), groups, count);
+    blame_memory(gpu, balance_memory(gpu, groups, count), groups, count);
 }

@@ -1,27 +1,34 @@
 /* How kernels that run together slow each other. `gpu` is a part's settings.
  *
  * Memory is a queue. Its pressure P is the bandwidth that all resident threads would draw if no
- * load had to wait, as a share of what there is. A load then takes P + exp(-P) times as long as on
- * an idle GPU, whoever made it, and memory delivers the share P / (P + exp(-P)).
+ * load had to wait, as a share of what there is. A load then takes L = P + exp(-k P) times as long
+ * as on an idle GPU, whoever made it, and memory delivers the share P / L. k is `memory_knee`.
  *
  * A multiprocessor gives its arithmetic to the oldest kernel first. A younger one gets what is
  * left, or else the share (`yield_threads` / older threads)^2 of its turns. Tensor cores are shared
  * apart from the other units. Blocks that wait for loads also lengthen each other's.
  *
- * Two kernels that each press with 3 see a latency of 6.0, where alone they saw 3.05. */
+ * With k = 1, two kernels that each press with 3 see a latency of 6.0, where alone they saw 3.05.
+ */
 #ifndef CEVAL_MODEL_RULES_CONTENTION_H
 #define CEVAL_MODEL_RULES_CONTENTION_H
 
 #include "model/demand/demand.h"
 #include "model/rules/occupancy.h"
 
-static inline double cv_latency_at(double pressure) { return pressure + exp(-pressure); }
+/* Beyond 1, a little pressure would make loads faster. */
+static inline double cv_memory_knee(const double *gpu) { return fmin(gpu[CV_SET_MEMORY_KNEE], 1); }
+static inline double cv_latency_at(const double *gpu, double pressure) {
+    return pressure + exp(-cv_memory_knee(gpu) * pressure);
+}
 /* The share of the bandwidth that memory delivers. */
-static inline double cv_delivered_at(double pressure) { return pressure / cv_latency_at(pressure); }
+static inline double cv_delivered_at(const double *gpu, double pressure) {
+    return pressure / cv_latency_at(gpu, pressure);
+}
 /* Its inverse; a share of 1 or more gives a pressure that is as good as saturating. */
-double cv_pressure_to_deliver(double share);
+double cv_pressure_to_deliver(const double *gpu, double share);
 /* From 0 to 1: how nearly the pressure saturates memory, which delays what the GPU starts. */
-double cv_saturation_at(double pressure);
+double cv_saturation_at(const double *gpu, double pressure);
 
 /* The device memory traffic that so many threads sustain on an idle GPU. */
 double cv_threads_sustain(const double *gpu, double threads);

@@ -36,11 +36,12 @@ typedef enum { CV_UNISSUED, CV_WAITING, CV_READY, CV_STARTED, CV_DONE } cv_progr
 enum { CV_NO_CHANNEL = UINT8_MAX };
 
 typedef struct {
-    uint32_t next;      /* in a queue; a call stands in at most one */
-    uint8_t progress;   /* cv_progress */
-    uint8_t channel;    /* within its device */
-    bool blocks_thread; /* its thread sleeps until it is done */
-    int8_t priority;    /* of a graph's node: that of the stream that launched it */
+    uint32_t next;          /* in a queue; a call stands in at most one */
+    uint8_t progress;       /* cv_progress */
+    uint8_t channel;        /* within its device */
+    bool blocks_thread : 1; /* its thread sleeps until it is done */
+    bool is_due : 1;        /* all that it depends on is done, and only the latency is left */
+    int8_t priority;        /* of a graph's node: that of the stream that launched it */
 } cv_call_state;
 
 /* Calls, first in, first out. Zeroed, it is empty. */

@@ -15,6 +15,7 @@
 #include "sim/engine/device/kernels.c"
 #include "sim/engine/device/pacing.c"
 #include "sim/engine/host/threads.c"
+#include "sim/engine/host/cold_calls.c"
 #include "sim/engine/host/staging.c"
 #include "sim/engine/device/channels.c"
 #include "sim/engine/order/latency.c"

@@ -99,7 +99,8 @@ class Properties(PlanTest):
 
     def test_independent_jobs_match_johnsons_rule(self):
         ratios = []
-        for _, rng in seeds(8):
+        # With seed 63, the best order changes when the plan gives up a stream.
+        for _, rng in dict([*seeds(8), (63, random.Random(63))]).items():
             program, best = plan_programs.two_stage_jobs(rng, rng.randint(3, 30))
             ratios.append(self.plan(program, *QUICK)["makespan_us"] / self.makespan(best))
         report("Against Johnson's rule", ratios)
@@ -123,7 +124,7 @@ class Properties(PlanTest):
                 )
                 ratios.append(answer["makespan_us"] / known["makespan_us"])
                 # Advice knows no limit on memory, so where it takes more, the plan may too.
-                self.ceval("advise", program, "--save", "advised.sched")
+                self.ceval("advise", program, "--without", "kernel-copy", "--save", "advised.sched")
                 advised = self.ceval_json("explain", "advised.sched")
                 if peak_of(advised) > answer["limit_bytes"]:
                     answer = self.plan(program.read_text(), *QUICK)

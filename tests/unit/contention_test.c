@@ -6,9 +6,23 @@
 #define SIDE_BY_SIDE(first, second) "kernel a blocks=4 " first "\nkernel b blocks=4 " second
 
 TEST(contention, pressure_and_what_it_delivers_are_inverses) {
-    for (int percent = 0; percent < 100; percent += 3)
-        CU_ASSERT_DOUBLE_EQUAL(cv_delivered_at(cv_pressure_to_deliver(percent / 100.0)),
-                               percent / 100.0, 1e-9);
+    for (int tenths = 5; tenths <= 10; tenths++) {
+        const double gpu[CV_SETTING_COUNT] = {[CV_SET_MEMORY_KNEE] = tenths / 10.0};
+        for (int percent = 0; percent < 100; percent += 3)
+            CU_ASSERT_DOUBLE_EQUAL(
+                cv_delivered_at(gpu, cv_pressure_to_deliver(gpu, percent / 100.0)), percent / 100.0,
+                1e-9);
+    }
+}
+
+TEST(contention, a_gentler_knee_delivers_less) {
+    /* 1 / (1 + exp(-k)) at a pressure of 1. */
+    const double sharp[CV_SETTING_COUNT] = {[CV_SET_MEMORY_KNEE] = 1},
+                 gentle[CV_SETTING_COUNT] = {[CV_SET_MEMORY_KNEE] = 0.5},
+                 too_sharp[CV_SETTING_COUNT] = {[CV_SET_MEMORY_KNEE] = 3};
+    CU_ASSERT_DOUBLE_EQUAL(cv_delivered_at(sharp, 1), 0.7311, 1e-4);
+    CU_ASSERT_DOUBLE_EQUAL(cv_delivered_at(gentle, 1), 0.6225, 1e-4);
+    CU_ASSERT_DOUBLE_EQUAL(cv_delivered_at(too_sharp, 1), 0.7311, 1e-4);
 }
 
 TEST(contention, the_older_kernel_gets_the_arithmetic) {

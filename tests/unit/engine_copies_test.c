@@ -23,6 +23,42 @@ TEST(copies, streams_that_share_a_channel_go_first) {
                     "0-100 200-300 400-500 500-600 100-200 300-400 = 600");
 }
 
+TEST(copies, a_stream_gets_the_least_recently_used_channel) {
+    /* c follows b, which the engine reaches only after both of a's. */
+    ASSERT_TIMELINE("copy_channels=2", "h2d a 1MB\nh2d b 1MB\nh2d a 1MB\nh2d c 1MB",
+                    "0-100 200-300 100-200 300-400 = 400");
+}
+
+TEST(copies, of_two_that_one_event_releases_the_engines_own_goes_first) {
+#define RELEASED "kernel c time=50us\nrecord c e\nwait a e\nwait b e\nh2d a 1MB\nh2d b 1MB"
+    ASSERT_TIMELINE("handoff_latency=2us", "h2d a 10KB\nh2d b 10KB\n" RELEASED,
+                    "0-1 1-2 0-50 152-252 52-152 = 252");
+    ASSERT_TIMELINE("handoff_latency=2us", "h2d b 10KB\nh2d a 10KB\n" RELEASED,
+                    "0-1 1-2 0-50 52-152 152-252 = 252");
+}
+
+TEST(copies, a_graph_uses_the_channel_of_the_stream_that_launches_it) {
+    /* With a channel of its own, it would take b's and hold up b's second copy. */
+    ASSERT_TIMELINE("copy_channels=2",
+                    "graph g { h2d c 1MB }\nh2d b 1MB\nkernel a time=300us\nh2d a 1MB\nlaunch a g\n"
+                    "h2d b 1MB",
+                    "0-100 0-300 300-400 400-500 100-200 = 500");
+}
+
+TEST(copies, a_graph_starts_while_its_launch_pays_for_each_turn_to_another_engine) {
+    ASSERT_TIMELINE(
+        "graph_switch_cost=3us",
+        "graph g { h2d c 10KB; h2d c 10KB; kernel c time=5us; d2h c 10KB }\nlaunch a g\n"
+        "h2d b 100KB",
+        "0-1 1-2 2-7 7-8 6-16 = 16");
+}
+
+TEST(copies, a_small_pageable_download_has_its_own_rate) {
+#define SMALL "small_pageable_size=50KB unstage_first_rate=10GB/s unstage_small_rate=5GB/s"
+    ASSERT_TIMELINE(SMALL, "d2h a 50KB pageable", "0-5 = 15");
+    ASSERT_TIMELINE(SMALL, "d2h a 60KB pageable", "0-6 = 12");
+}
+
 TEST(copies, first_ready_ignores_the_order_of_channels) {
     ASSERT_TIMELINE("arbitration=first_ready",
                     "h2d a 1MB\nkernel b time=50us blocks=1\nh2d b 1MB\nh2d c 1MB",

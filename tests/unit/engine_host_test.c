@@ -194,6 +194,36 @@ TEST(host, allocating_and_registering_go_cold) {
     ASSERT_TIMELINE(COOLING, "host 2ms\nregister x 4MB", "= 2120");
 }
 
+TEST(host, copying_and_pinning_leave_each_kind_of_call_cold_once) {
+#define COLD "launch_cost=2us upload_cost=1us cold_call_cost=10us cold_call_size=4MB "
+#define CALLS "\nkernel a time=1us\nkernel a time=1us\nh2d b 10KB"
+    /* Half cold: 2 * 5 us for the first call, nothing for its like, 5 us for another kind. */
+    ASSERT_TIMELINE(COLD "pin_rate=10GB/s", "alloc x 2MB pinned" CALLS,
+                    "212-213 214-215 220-221 = 221");
+    ASSERT_TIMELINE(COLD "pin_rate=10GB/s", "alloc x 10MB pinned" CALLS,
+                    "1022-1023 1024-1025 1035-1036 = 1036");
+    ASSERT_TIMELINE(COLD "pin_rate=10GB/s", "alloc x 10MB pinned\nkernel a time=1us cost=2us",
+                    "1002-1003 = 1003");
+    ASSERT_TIMELINE(COLD "pin_rate=10GB/s",
+                    "thread t { alloc x 2MB pinned }\nhost 300us\nkernel a time=1us",
+                    "302-303 = 303");
+}
+
+TEST(host, a_call_after_another_threads_fetches_the_drivers_state) {
+#define TWO_MORE "{\nhost 10us\nkernel b time=1us\nkernel b time=1us\n}"
+    ASSERT_TIMELINE("launch_cost=2us handover_cost=3us", "kernel a time=1us\nthread t " TWO_MORE,
+                    "2-3 15-16 17-18 = 18");
+    ASSERT_TIMELINE("launch_cost=2us handover_cost=3us",
+                    "kernel a time=1us\nthread t process=1 " TWO_MORE, "2-3 12-13 14-15 = 15");
+}
+
+TEST(host, the_callbacks_thread_stays_awake_a_while_and_wakes_for_an_idle_stream_too) {
+#define DROWSY "callback_wake_latency=80us callback_awake_time=100us callback_sleep_time=200us"
+    ASSERT_TIMELINE(DROWSY, "host 90us\ncallback a 10us", "= 100");
+    ASSERT_TIMELINE(DROWSY, "host 200us\ncallback a 10us", "= 250");
+    ASSERT_TIMELINE(DROWSY, "host 1ms\ncallback a 10us", "= 1090");
+}
+
 TEST(host, a_busy_link_delays_a_call_no_longer_than_it_has_been_busy) {
 #define BUILDING "busy_upload_latency=8us busy_latency_builds=yes"
     ASSERT_TIMELINE(BUILDING, "h2d a 1MB\nhost 3us" THEN, "0-100 6-16 = 100");

@@ -76,6 +76,13 @@ TEST(special, a_cooperative_kernel_waits_until_all_its_blocks_fit) {
     expect_refusal("kernel default time=1ms blocks=265 cooperative", "holds only 264");
 }
 
+TEST(special, a_cooperative_kernel_goes_before_blocks_that_were_waiting) {
+    ASSERT_TIMELINE("",
+                    "kernel a time=20us blocks=2\nkernel b time=100us blocks=8\n"
+                    "kernel c time=50us blocks=8 cooperative",
+                    "0-20 0-250 100-150 = 250");
+}
+
 TEST(special, managed_memory_moves_at_its_own_rates) {
 #define MANAGED "prefetch_efficiency=0.8 fault_rate=2GB/s"
     ASSERT_TIMELINE(MANAGED, "h2d a 1MB managed\nkernel a time=100us", "0-125 125-225 = 225");

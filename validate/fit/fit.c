@@ -123,6 +123,10 @@ static bool run_rounds(cv_fitting *fitting) {
     return true;
 }
 
+static double count_sms(const cv_machine *machine) {
+    return machine->parts.at[cv_machine_nth(machine, CV_PART_GPU, 0)].value[CV_SET_SMS];
+}
+
 bool cv_fit_machine(const cv_recording *recording, const bool *chosen, const cv_machine *start,
                     cv_fit *fit, cv_error *error) {
     *fit = (cv_fit){.machine = cv_machine_clone(start)};
@@ -130,7 +134,9 @@ bool cv_fit_machine(const cv_recording *recording, const bool *chosen, const cv_
         return cv_out_of_memory(error);
     demote_to_assumed(fit->machine);
     cv_fitting fitting = {.machine = fit->machine, .error = error};
-    const bool fitted = cv_apply_facts(fit->machine, recording, error) &&
+    const bool has_facts = cv_apply_facts(fit->machine, recording, error);
+    fitting.is_same_chip = has_facts && count_sms(fit->machine) == count_sms(start);
+    const bool fitted = has_facts &&
                         cv_evidence_gather(&fitting.evidence, recording, chosen, error) &&
                         run_rounds(&fitting) &&
                         ((settle(fit, &fitting.choices) && settle(fit, &fitting.rates)) ||

@@ -11,8 +11,6 @@
 #include <gsl/gsl_multifit_nlinear.h>
 #include <stdlib.h>
 
-/* A factor of e from the starting profile costs as much as one measurement two deviations off. */
-static const double pull = 2;
 /* Wide enough to step over the kinks where one operation overtakes another. */
 static const double step = 0.03;
 /* A value that the measurements give less precisely than this is undetermined, unless they moved
@@ -63,7 +61,8 @@ static int residuals(const gsl_vector *x, void *context, gsl_vector *f) {
         gsl_vector_set(f, i,
                        cv_robust_residual(&evidence->observations.at[i], p->base[i], p->tolerance));
     for (size_t j = 0; j < x->size; j++)
-        gsl_vector_set(f, evidence->observations.count + j, pull * gsl_vector_get(x, j));
+        gsl_vector_set(f, evidence->observations.count + j,
+                       p->fitting->rates.at[j].pull * gsl_vector_get(x, j));
     return GSL_SUCCESS;
 }
 
@@ -139,7 +138,8 @@ static int derivatives(const gsl_vector *x, void *context, gsl_matrix *jacobian)
     p->failed = p->failed || !cv_parallel_for((uint32_t)x->size, fill_column,
                                               &(differencing){p, x, jacobian}, p->fitting->error);
     for (uint32_t j = 0; j < x->size; j++)
-        gsl_matrix_set(jacobian, p->fitting->evidence.observations.count + j, j, pull);
+        gsl_matrix_set(jacobian, p->fitting->evidence.observations.count + j, j,
+                       p->fitting->rates.at[j].pull);
     return GSL_SUCCESS;
 }
 
@@ -159,8 +159,8 @@ static void find_spreads(problem *p, const gsl_multifit_nlinear_workspace *solve
     const double scale = sqrt(fmax(squares / observations, 1));
     gsl_blas_dgemm(CblasTrans, CblasNoTrans, 1, solver->J, solver->J, 0, covariance);
     for (uint32_t j = 0; j < unknowns; j++) {
-        const double information = gsl_matrix_get(covariance, j, j) - pull * pull;
         cv_unknown *unknown = &p->fitting->rates.at[j];
+        const double information = gsl_matrix_get(covariance, j, j) - pow(unknown->pull, 2);
         unknown->held_spread = information > 0 ? fmin(scale / sqrt(information), 1) : 1;
         unknown->determined = unknown->held_spread <= widest_spread ||
                               fabs(gsl_vector_get(solver->x, j)) > clear_move;

@@ -1,5 +1,9 @@
 #include "validate/fit/unknowns.h"
 
+/* By the weak pull, a factor of e from the starting profile costs as much as one measurement two
+ * deviations off. By the firm one, 8% does. */
+static const double weak_pull = 2, firm_pull = 25;
+
 bool cv_same_role(const cv_machine *machine, uint32_t a, uint32_t b) {
     const cv_part *parts = machine->parts.at, *one = &parts[a], *other = &parts[b];
     if (one->kind != other->kind || one->kind == CV_PART_DEVICE)
@@ -47,9 +51,6 @@ static bool is_fitted(cv_setting setting) {
     switch (setting) {
     /* A fit would find a wrong period as easily as the right one, so that is read from traces. */
     case CV_SET_POLL_PERIOD:
-    /* The calibration makes no call after a pause, and would trade these for the warm costs. */
-    case CV_SET_COLD_CALL_FACTOR:
-    case CV_SET_COLD_CALL_TIME:
     /* These change no makespan. */
     case CV_SET_SCATTER:
     case CV_SET_HOST_SCATTER:
@@ -58,10 +59,22 @@ static bool is_fitted(cv_setting setting) {
     }
 }
 
+/* These hardly differ between servers with one GPU. Left free, they would stand in for the model's
+ * errors in a recording that has no schedule to show them. */
+static bool is_of_design(cv_setting setting) {
+    return setting == CV_SET_CACHE_OVERFLOW || setting == CV_SET_BLOCK_RATE ||
+           setting == CV_SET_MEMORY_KNEE || setting == CV_SET_YIELD_THREADS ||
+           setting == CV_SET_STARVABLE_TIME || setting == CV_SET_SATURATED_KERNEL_LATENCY ||
+           setting == CV_SET_SATURATED_COPY_LATENCY;
+}
+
 bool cv_list_rates(cv_fitting *fitting) {
     for (cv_setting setting = 0; setting < CV_SETTING_COUNT; setting++)
         if (is_fitted(setting) && !cv_add_unknown(fitting->machine, &fitting->rates, setting))
             return false;
+    for (cv_unknown *rate = fitting->rates.at; rate < fitting->rates.at + fitting->rates.count;
+         rate++)
+        rate->pull = fitting->is_same_chip && is_of_design(rate->setting) ? firm_pull : weak_pull;
     return true;
 }
 

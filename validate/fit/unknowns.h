@@ -8,6 +8,7 @@ typedef struct {
     uint32_t part; /* the first of its role */
     cv_setting setting;
     double start;
+    double pull; /* of a rate: the deviations that a factor of e from `start` counts as */
     bool determined;
     double spread, held_spread; /* see cv_origin */
 } cv_unknown;
@@ -18,6 +19,7 @@ typedef CV_ARRAY(cv_unknown) cv_unknowns;
 typedef struct {
     cv_evidence evidence;
     cv_machine *machine;
+    bool is_same_chip;   /* as in the starting profile */
     cv_unknowns rates;   /* rates, times and factors, which vary smoothly */
     cv_unknowns choices; /* counts, thresholds and rules */
     double *errors;      /* scratch, one for each observation */

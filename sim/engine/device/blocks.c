@@ -39,7 +39,10 @@ void cv_block_scheduler_close(cv_device *device) {
     free(gpu->sms.runs.at);
 }
 
+/* A cooperative kernel needs all its room at once, so the GPU keeps every other kernel from it. */
 static uint32_t urgency_of(const cv_sim *sim, const cv_device *device, uint32_t call) {
+    if (sim->calls[call].flags & CV_COOPERATIVE)
+        return CV_MOST_QUEUES - 1;
     const int32_t urgency = -cv_priority_of(sim, call);
     return (uint32_t)CV_MAX(0, CV_MIN(urgency, (int32_t)device->value[CV_SET_PRIORITY_LEVELS] - 1));
 }

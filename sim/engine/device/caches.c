@@ -3,11 +3,10 @@
 #include "model/rules/caches.h"
 
 struct cv_caches {
-    double host_bytes;                /* that the CPU itself reads or writes */
-    double *device_bytes;             /* by part: what the schedule touches there */
-    double *memory_cost;              /* by part */
-    cv_time last_call[CV_KIND_COUNT]; /* of those that can go cold */
-    cv_time last_pinning;             /* plus one */
+    double host_bytes;    /* that the CPU itself reads or writes */
+    double *device_bytes; /* by part: what the schedule touches there */
+    double *memory_cost;  /* by part */
+    cv_time last_pinning; /* plus one */
 };
 
 CV_SELDOM static bool weigh_footprints(cv_sim *sim) {
@@ -82,14 +81,4 @@ double cv_take_warm_pages(cv_sim *sim, const double *host) {
     sim->caches->last_pinning = sim->now + 1;
     sim->relied_on.reuse_time |= host[CV_SET_WARM_PAGE_TIME] > 0;
     return cv_share_in_cache((double)age, host[CV_SET_WARM_PAGE_TIME], 1);
-}
-
-double cv_warm_up_call(cv_sim *sim, uint32_t call, const double *host) {
-    if (!sim->caches && !weigh_footprints(sim))
-        return 1;
-    cv_time *last = &sim->caches->last_call[sim->calls[call].kind];
-    const double idle = (double)(sim->now - *last),
-                 cold = idle < host[CV_SET_COLD_CALL_TIME] ? idle / host[CV_SET_COLD_CALL_TIME] : 1;
-    *last = sim->now;
-    return 1 + cold * (host[CV_SET_COLD_CALL_FACTOR] - 1);
 }

@@ -12,9 +12,6 @@ double cv_device_memory_cost(cv_sim *sim, const cv_device *device);
  * cache from the last pinning, in this run or the one before. None are after twice
  * `warm_page_time`. */
 double cv_take_warm_pages(cv_sim *sim, const double *host);
-/* Notes that the call's kind is used now. Returns how many times over its fixed cost is paid, since
- * the driver's code and tables leave the cache between such calls. */
-double cv_warm_up_call(cv_sim *sim, uint32_t call, const double *host);
 /* How fast one thread copies within that host's memory. */
 double cv_host_copy_rate(cv_sim *sim, const double *host);
 /* The time per byte for a thread on that host to copy pageable memory into the staging buffers. */

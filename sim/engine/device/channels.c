@@ -24,6 +24,7 @@ typedef struct {
     uint32_t pending;   /* issued and unfinished */
     uint32_t last;      /* the call that left the queue last */
     uint32_t user;      /* the stream that was last given it */
+    uint32_t last_use;  /* when that was, as the device's count of `uses` */
     int64_t head_moved; /* of a pageable copy, which goes piece by piece */
     bool in_service;
     engine_group *engines; /* NULL for a compute channel */
@@ -31,24 +32,22 @@ typedef struct {
 
 struct cv_channels {
     channel_state *at;
-    uint32_t count;
+    uint32_t count, uses;
     struct {
-        uint32_t first, count, next;
+        uint32_t first, count;
     } of_unit[CV_DEVICE_UNITS];
     engine_group groups[COPY_UNITS];
     double duty[CV_DEVICE_UNITS];
 };
 
 struct cv_stream_channels {
-    uint32_t
-        last_call[CV_DEVICE_UNITS]; /* by unit: the last that was given a channel, or CV_NONE */
-    uint8_t of_unit[CV_DEVICE_UNITS];
+    uint8_t of_unit[CV_DEVICE_UNITS]; /* CV_NO_CHANNEL at first */
 };
 
 bool cv_channels_open(cv_sim *sim) {
     const uint32_t streams = sim->schedule->streams.count;
     return cv_sim_allocate(sim, sim->stream_channels, streams) &&
-           memset(sim->stream_channels, 0xFF, streams * sizeof *sim->stream_channels);
+           memset(sim->stream_channels, CV_NO_CHANNEL, streams * sizeof *sim->stream_channels);
 }
 
 /* The engines serve the unit `first`, and also `second` if that differs. */
@@ -82,28 +81,6 @@ static bool add_engines(cv_sim *sim, const cv_device *device, cv_unit first, cv_
     return true;
 }
 
-bool cv_add_channels(cv_sim *sim, cv_device *device) {
-    const uint32_t compute = (uint32_t)device->value[CV_SET_COMPUTE_CHANNELS],
-                   most = compute + COPY_UNITS * (uint32_t)device->value[CV_SET_COPY_CHANNELS];
-    if (!cv_sim_allocate(sim, device->channels, 1) ||
-        !cv_sim_allocate(sim, device->channels->at, most))
-        return false;
-    device->channels->count = device->channels->of_unit[CV_UNIT_COMPUTE].count = compute;
-    for (uint32_t i = 0; i < most; i++)
-        device->channels->at[i].last = CV_NONE;
-    if (cv_engines_serving(device->value, CV_UNIT_DOWNLOAD) == CV_UNIT_UPLOAD)
-        return add_engines(sim, device, CV_UNIT_UPLOAD, CV_UNIT_DOWNLOAD, "copy");
-    const bool has_peers = cv_machine_nth(sim->machine, CV_PART_GPU, 1) != CV_NONE;
-    return add_engines(sim, device, CV_UNIT_UPLOAD, CV_UNIT_UPLOAD, "upload") &&
-           add_engines(sim, device, CV_UNIT_DOWNLOAD, CV_UNIT_DOWNLOAD, "download") &&
-           (!cv_has_peer_engine(device->value) || !has_peers ||
-            add_engines(sim, device, CV_UNIT_PEER, CV_UNIT_PEER, "peer"));
-}
-
-bool cv_has_channels(const cv_device *device, cv_unit unit) {
-    return device->channels->of_unit[unit].count;
-}
-
 /* The nth channel in one of the orders that keep the first in place: `order` is a Lehmer code. */
 static uint32_t shuffled(uint32_t nth, uint32_t count, uint32_t order) {
     uint32_t channels[CV_MOST_QUEUES];
@@ -117,42 +94,75 @@ static uint32_t shuffled(uint32_t nth, uint32_t count, uint32_t order) {
     return channels[nth];
 }
 
-/* An idle channel if there is one, else the next in turn. */
-CV_SELDOM static uint8_t assign_channel(const cv_sim *sim, const cv_device *device, cv_unit unit) {
+/* Earlier work has left the channels in some order of use, in which streams then get them. */
+static void set_past_uses(const cv_sim *sim, const cv_device *device) {
     struct cv_channels *channels = device->channels;
-    const uint32_t first = channels->of_unit[unit].first, count = channels->of_unit[unit].count;
-    uint32_t order = device->value[CV_SET_CHANNEL_ORDER_VARIES] != 0
-                         ? sim->premises.channel_order
-                         : (uint32_t)device->value[CV_SET_CHANNEL_ORDER];
-    if (unit != CV_UNIT_UPLOAD)
-        order = unit == CV_UNIT_DOWNLOAD ? (CV_CHANNEL_ORDERS - order) % CV_CHANNEL_ORDERS : 0;
-    assert(count > 0);
-    uint32_t chosen = channels->of_unit[unit].next;
-    for (uint32_t tried = 0;
-         tried < count && channels->at[first + shuffled(chosen, count, order)].pending; tried++)
-        chosen = (chosen + 1) % count;
-    channels->of_unit[unit].next = (chosen + 1) % count;
-    return (uint8_t)(first + shuffled(chosen, count, order));
+    const uint32_t order = device->value[CV_SET_CHANNEL_ORDER_VARIES] != 0
+                               ? sim->premises.channel_order
+                               : (uint32_t)device->value[CV_SET_CHANNEL_ORDER],
+                   orders[CV_DEVICE_UNITS] = {[CV_UNIT_UPLOAD] = order,
+                                              [CV_UNIT_DOWNLOAD] =
+                                                  (CV_CHANNEL_ORDERS - order) % CV_CHANNEL_ORDERS};
+    for (int unit = 0; unit < CV_DEVICE_UNITS; unit++)
+        for (uint32_t i = 0, count = channels->of_unit[unit].count; i < count; i++)
+            channels->at[channels->of_unit[unit].first + shuffled(i, count, orders[unit])]
+                .last_use = ++channels->uses;
 }
 
-/* A stream keeps its channel until another has used it, and even then while it has work there. */
-void cv_choose_channel(cv_sim *sim, uint32_t call, cv_unit unit) {
+static bool add_copy_engines(cv_sim *sim, const cv_device *device) {
+    if (cv_engines_serving(device->value, CV_UNIT_DOWNLOAD) == CV_UNIT_UPLOAD)
+        return add_engines(sim, device, CV_UNIT_UPLOAD, CV_UNIT_DOWNLOAD, "copy");
+    const bool has_peers = cv_machine_nth(sim->machine, CV_PART_GPU, 1) != CV_NONE;
+    return add_engines(sim, device, CV_UNIT_UPLOAD, CV_UNIT_UPLOAD, "upload") &&
+           add_engines(sim, device, CV_UNIT_DOWNLOAD, CV_UNIT_DOWNLOAD, "download") &&
+           (!cv_has_peer_engine(device->value) || !has_peers ||
+            add_engines(sim, device, CV_UNIT_PEER, CV_UNIT_PEER, "peer"));
+}
+
+bool cv_add_channels(cv_sim *sim, cv_device *device) {
+    const uint32_t compute = (uint32_t)device->value[CV_SET_COMPUTE_CHANNELS],
+                   most = compute + COPY_UNITS * (uint32_t)device->value[CV_SET_COPY_CHANNELS];
+    if (!cv_sim_allocate(sim, device->channels, 1) ||
+        !cv_sim_allocate(sim, device->channels->at, most))
+        return false;
+    device->channels->count = device->channels->of_unit[CV_UNIT_COMPUTE].count = compute;
+    for (uint32_t i = 0; i < most; i++)
+        device->channels->at[i].last = CV_NONE;
+    if (!add_copy_engines(sim, device))
+        return false;
+    set_past_uses(sim, device);
+    return true;
+}
+
+bool cv_has_channels(const cv_device *device, cv_unit unit) {
+    return device->channels->of_unit[unit].count;
+}
+
+/* The least recently used channel of the idle ones, or of all if none is idle. */
+static uint8_t assign_channel(const struct cv_channels *channels, cv_unit unit) {
+    const channel_state *const first = &channels->at[channels->of_unit[unit].first], *best = first;
+    assert(channels->of_unit[unit].count > 0);
+    for (const channel_state *at = first + 1; at < first + channels->of_unit[unit].count; at++)
+        if (!at->pending != !best->pending ? !at->pending : at->last_use < best->last_use)
+            best = at;
+    return (uint8_t)(best - channels->at);
+}
+
+/* A stream keeps its channel until another has used it. */
+void cv_choose_channel(cv_sim *sim, uint32_t call, uint32_t stream, cv_unit unit) {
     if (unit == CV_UNIT_NONE || unit == CV_UNIT_HOST || sim->states[call].channel != CV_NO_CHANNEL)
         return;
-    const uint32_t stream = sim->calls[call].stream;
     const cv_device *device = cv_device_of(sim, call);
     struct cv_stream_channels *own = &sim->stream_channels[stream];
-    const uint32_t last = own->last_call[unit];
-    if (last == CV_NONE || (device->channels->at[own->of_unit[unit]].user != stream &&
-                            sim->states[last].progress == CV_DONE))
-        own->of_unit[unit] = assign_channel(sim, device, unit);
-    own->last_call[unit] = call;
+    if (own->of_unit[unit] == CV_NO_CHANNEL ||
+        device->channels->at[own->of_unit[unit]].user != stream)
+        own->of_unit[unit] = assign_channel(device->channels, unit);
     device->channels->at[own->of_unit[unit]].user = stream;
+    device->channels->at[own->of_unit[unit]].last_use = ++device->channels->uses;
     sim->states[call].channel = own->of_unit[unit];
 }
 
 void cv_pass_channel_on(cv_sim *sim, uint32_t from, uint32_t to) {
-    sim->stream_channels[sim->calls[from].stream].last_call[CV_UNIT_COMPUTE] = to;
     sim->states[to].channel = sim->states[from].channel;
     sim->states[from].channel = CV_NO_CHANNEL;
 }
@@ -288,13 +298,31 @@ static void take_piece(cv_sim *sim, const cv_device *device, channel_state *chan
                                                        engines->last_end == sim->now});
 }
 
-/* An engine is idle only while no other channel has anything for it. */
+/* Of copies that one event releases, a sticky engine first sees that in the channel where it is. */
+static bool yields_to_current(const cv_sim *sim, const channel_state *channel, uint32_t call) {
+    const engine_group *engines = channel->engines;
+    const channel_state *current =
+        &cv_device_of(sim, call)->channels->at[engines->first_channel + engines->current];
+    const uint32_t rival = current->queue.head;
+    if (current == channel || !current->queue.length || channel->queue.head != call ||
+        engines->arbitration != CV_ARBITRATE_STICKY || engines->idle & (engines->idle - 1) ||
+        sim->states[rival].progress != CV_WAITING || !sim->states[rival].is_due)
+        return false;
+    const cv_span *own = &sim->spans[call], *other = &sim->spans[rival];
+    return own->ready == sim->now && own->ready_by != call && other->ready_by != rival &&
+           !cv_is_staged(sim, rival) &&
+           sim->spans[own->ready_by].end == sim->spans[other->ready_by].end;
+}
+
+/* An engine is idle only while no other channel has anything for it, or its own is about to. */
 void cv_serve_channel(cv_sim *sim, uint32_t call) {
     channel_state *channel = channel_of(sim, call);
     if (!channel->engines) {
         serve_compute(sim, channel);
         return;
     }
+    if (channel->engines->idle && yields_to_current(sim, channel, call))
+        return;
     for (int64_t bytes;
          channel->engines->idle && !sim->failed && (bytes = offer(sim, channel)) >= 0;)
         take_piece(sim, cv_device_of(sim, call), channel, bytes);

@@ -16,8 +16,8 @@ bool cv_channels_open(cv_sim *sim);
 bool cv_add_channels(cv_sim *sim, cv_device *device);
 bool cv_has_channels(const cv_device *device, cv_unit unit);
 
-/* Gives the call its stream's channel for that unit; none if it is not a device's unit. */
-void cv_choose_channel(cv_sim *sim, uint32_t call, cv_unit unit);
+/* Gives the call that stream's channel for that unit; none if it is not a device's unit. */
+void cv_choose_channel(cv_sim *sim, uint32_t call, uint32_t stream, cv_unit unit);
 /* Before it is entered: a later call takes over a call's compute channel. */
 void cv_pass_channel_on(cv_sim *sim, uint32_t from, uint32_t to);
 /* False if its channel is full. Its thread is then woken when a call leaves, and must ask again. */

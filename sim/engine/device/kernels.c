@@ -120,11 +120,11 @@ typedef struct {
 
 /* Reads wait longer as the path fills, so blocks approach its rate along a knee, not a corner. */
 double cv_blocks_sustain(const cv_block_traffic *each, uint32_t blocks) {
-    const double rate = each->one.path->rate, demand = each->read_rate * blocks / rate;
-    const double share = isinf(demand) ? 1
-                         : each->is_local
-                             ? cv_delivered_at(demand)
-                             : demand / pow(1 + pow(demand, each->knee), 1 / each->knee);
+    const double rate = each->one.path->rate, demand = each->read_rate * blocks / rate,
+                 knee = each->gpu[CV_SET_READ_KNEE];
+    const double share = isinf(demand)    ? 1
+                         : each->is_local ? cv_delivered_at(each->gpu, demand)
+                                          : demand / pow(1 + pow(demand, knee), 1 / knee);
     return fmin(each->one.policy.cap * blocks, rate * share);
 }
 
@@ -169,7 +169,7 @@ static void add_traffic(traffic_plan *plan, cv_data_path *path, double bytes, cv
     cv_block_traffic *added = &kernel->per_block[kernel->traffic_count++];
     *added = (cv_block_traffic){{path, each, policy_of_block(plan, path, cap, reads, fills)},
                                 reads ? rate : INFINITY,
-                                value[CV_SET_READ_KNEE],
+                                value,
                                 is_local};
     kernel->fills_link |= fills;
     kernel->moves_memory |= is_local;

@@ -10,9 +10,9 @@
 /* One block's part in one of its kernel's flows. */
 typedef struct {
     cv_traffic one;
-    double read_rate; /* INFINITY for writes */
-    double knee;
-    bool is_local; /* to and from the device's own memory */
+    double read_rate;  /* INFINITY for writes */
+    const double *gpu; /* its settings */
+    bool is_local;     /* to and from the device's own memory */
 } cv_block_traffic;
 
 typedef struct {

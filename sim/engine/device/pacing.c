@@ -17,7 +17,7 @@ static void add_flow(const cv_device *device, const cv_kernel_plan *plan, cv_blo
     load->most_draw =
         plan->wave_time > 0 ? plan->per_block[0].one.bytes / plan->wave_time / bandwidth : INFINITY;
     const double paced =
-        cv_pressure_to_deliver(load->most_draw * plan->wave_size) / plan->wave_size;
+        cv_pressure_to_deliver(device->value, load->most_draw * plan->wave_size) / plan->wave_size;
     load->draw = isinf(plan->per_block[0].read_rate) ? fmax(by_threads, paced) : by_threads;
     load->pressure = plan->wave_time > 0 ? fmin(load->draw, paced) : load->draw;
     load->waiting = load->latency = 1;
@@ -66,7 +66,8 @@ double cv_saturation_beside(cv_sim *sim, const cv_device *device, cv_kernel_stat
         if (kernel->resident && kernel->plan.has_demand)
             pressure += kernel->resident * known_load(sim, device, kernel)->pressure;
     const double own = ended ? ended->plan.wave_size * known_load(sim, device, ended)->pressure : 0;
-    return fmax(0, cv_saturation_at(pressure + own) - cv_saturation_at(own));
+    return fmax(0, cv_saturation_at(device->value, pressure + own) -
+                       cv_saturation_at(device->value, own));
 }
 
 /* The least time in which the kernel's far traffic, which is its last, can all have moved. */

@@ -1,5 +1,6 @@
 #include "sim/engine/host/calls.h"
 
+#include "sim/engine/host/cold_calls.h"
 #include "sim/engine/host/driver_lock.h"
 #include "sim/engine/order/streams.h"
 
@@ -13,17 +14,21 @@ static double switch_cost(cv_sim *sim, uint32_t call) {
     return switches ? cv_device_of(sim, call)->value[CV_SET_SWITCH_COST] : 0;
 }
 
-/* How many times over the call costs, with the threads that are in the driver already. */
-static double enter_driver(cv_sim *sim, cv_thread_state *thread, double lock) {
+/* What a call of that cost takes beside the process's other threads. It queues with those that are
+ * in the driver. If none is, it fetches the driver's state from the core that used it last. */
+static double enter_driver(cv_sim *sim, cv_thread_state *thread, const double *host, double cost) {
     cv_process *process = thread->process;
-    const uint32_t others = process->in_driver++;
-    if (others) {
-        sim->spans[thread->call].blocked_cause = CV_CAUSE_DRIVER_LOCK;
-        sim->spans[thread->call].blocked_by = process->last_in_driver;
-    }
+    const uint32_t others = process->in_driver++, last = process->last_in_driver;
     thread->in_driver = true;
-    process->last_in_driver = thread->call;
-    return 1 + lock * others;
+    process->last_in_driver = thread->call + 1;
+    if (!others)
+        return cost +
+               (last && cv_thread_of(sim, last - 1) != thread ? host[CV_SET_HANDOVER_COST] : 0);
+    if (host[CV_SET_DRIVER_LOCK] > 0) {
+        sim->spans[thread->call].blocked_cause = CV_CAUSE_DRIVER_LOCK;
+        sim->spans[thread->call].blocked_by = last - 1;
+    }
+    return cost * (1 + host[CV_SET_DRIVER_LOCK] * others);
 }
 
 static cv_time cost_of_call(cv_sim *sim, cv_thread_state *thread) {
@@ -41,12 +46,12 @@ static cv_time cost_of_call(cv_sim *sim, cv_thread_state *thread) {
         return call->stream != CV_NONE && cv_is_operation(call)
                    ? cv_ticks(own[CV_SET_SEQUENCER_COST])
                    : 0;
-    const double cost =
-        (behaviour->cost ? behaviour->cost(sim, index) : 0) + switch_cost(sim, index);
+    double cost = (behaviour->cost ? behaviour->cost(sim, index) : 0) + switch_cost(sim, index);
     if (cost == 0)
         return 0;
-    const bool contends = sim->host->next_call && own[CV_SET_DRIVER_LOCK] > 0;
-    return cv_ticks(contends ? cost * enter_driver(sim, thread, own[CV_SET_DRIVER_LOCK]) : cost) +
+    if (thread->displaced)
+        cost += cv_cold_call_cost(sim, thread);
+    return cv_ticks(sim->host->next_call ? enter_driver(sim, thread, own, cost) : cost) +
            cv_jitter(sim, (cv_time)own[CV_SET_CALL_JITTER]);
 }
 

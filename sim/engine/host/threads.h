@@ -12,7 +12,7 @@
 /* What the threads of one process share. */
 typedef struct {
     uint32_t in_driver;      /* how many of them are paying for a call */
-    uint32_t last_in_driver; /* the latest one's call */
+    uint32_t last_in_driver; /* the latest such call plus one, or 0 */
     uint32_t lock_holder;    /* a call plus one, or 0: see driver_lock.h */
     cv_time locked_time;     /* that it will spend */
     cv_queue locked_out;
@@ -26,6 +26,8 @@ struct cv_thread_state {
     cv_thread_action *resume;
     cv_time began, issued; /* its call: before and after the cost */
     cv_process *process;
+    int64_t displaced; /* bytes that it has passed through its cache: see cold_calls.h */
+    struct cv_last_use *last_uses;
     uint32_t part; /* that it runs on */
     bool on_device, in_call, in_driver;
 };

@@ -106,6 +106,7 @@ static void release(cv_sim *sim, uint32_t call) {
         if (!cv_push(&sim->dependencies->passed, call))
             cv_sim_out_of_memory(sim);
     } else if (span->ready > sim->now) {
+        sim->states[call].is_due = true;
         cv_set_alarm(sim, span->ready, CV_ALARM_READY, call);
     } else {
         cv_on_ready(sim, call);

@@ -5,13 +5,16 @@
 #include "sim/engine/device/pacing.h"
 #include "sim/engine/host/threads.h"
 
-static double callback_latency(const cv_sim *sim, const cv_process *process, const double *host) {
-    const double idle = process->callbacks.length ? 0
-                                                  : (double)(sim->now - process->last_callback_end),
-                 asleep = idle < host[CV_SET_CALLBACK_SLEEP_TIME]
-                              ? idle / host[CV_SET_CALLBACK_SLEEP_TIME]
-                              : 1;
-    return host[CV_SET_CALLBACK_LATENCY] + asleep * host[CV_SET_CALLBACK_WAKE_LATENCY];
+double cv_callback_wake_time(const cv_sim *sim, uint32_t call) {
+    const cv_process *process = cv_thread_of(sim, call)->process;
+    const double *host = cv_device_of(sim, call)->host_value;
+    const double drowsy =
+        (double)(sim->now - process->last_callback_end) - host[CV_SET_CALLBACK_AWAKE_TIME];
+    if (process->callbacks.length || drowsy < 0)
+        return 0;
+    return host[CV_SET_CALLBACK_WAKE_LATENCY] * (drowsy < host[CV_SET_CALLBACK_SLEEP_TIME]
+                                                     ? drowsy / host[CV_SET_CALLBACK_SLEEP_TIME]
+                                                     : 1);
 }
 
 /* Work on the host is done either by the thread that called for it, or by the callbacks' thread. */
@@ -25,7 +28,7 @@ CV_SELDOM static double latency_with_host(const cv_sim *sim, uint32_t before, ui
         return 0;
     return cv_behaviour_of(sim, after)->by_caller
                ? device->value[CV_SET_SYNC_LATENCY]
-               : callback_latency(sim, cv_thread_of(sim, after)->process, device->host_value);
+               : device->host_value[CV_SET_CALLBACK_LATENCY] + cv_callback_wake_time(sim, after);
 }
 
 /* An operation that waits for another engine looks at once, and then once a period. So it starts at

@@ -5,6 +5,7 @@
 #include "sim/engine/device/pacing.h"
 #include "sim/engine/host/threads.h"
 #include "sim/engine/order/dependencies.h"
+#include "sim/engine/order/latency.h"
 
 #include <stdlib.h>
 
@@ -154,8 +155,10 @@ cv_time cv_arrival_time(const cv_sim *sim, uint32_t call) {
         !cv_thread_of(sim, call)->on_device && !cv_behaviour_of(sim, call)->by_caller;
     if (!travels)
         return sim->now;
+    const cv_time waking =
+        sim->spans[call].unit == CV_UNIT_HOST ? cv_ticks(cv_callback_wake_time(sim, call)) : 0;
     /* An engine fetches a copy's commands only as it starts. */
-    return sim->now + cv_submit_latency(sim, call) + cv_link_delay(sim, device) +
+    return sim->now + cv_submit_latency(sim, call) + cv_link_delay(sim, device) + waking +
            (sim->spans[call].unit == CV_UNIT_COMPUTE ? cv_choke_delay(sim, device) : 0);
 }
 
@@ -181,7 +184,7 @@ void cv_issue(cv_sim *sim, uint32_t call) {
 
 bool cv_enter_stream(cv_sim *sim, cv_thread_state *thread) {
     const uint32_t call = thread->call;
-    cv_choose_channel(sim, call, sim->spans[call].unit);
+    cv_choose_channel(sim, call, sim->calls[call].stream, sim->spans[call].unit);
     if (!cv_channel_has_room(sim, call)) {
         thread->resume = cv_enter_stream;
         return false;

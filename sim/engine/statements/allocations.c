@@ -5,7 +5,7 @@
 #include "sim/engine/device/channels.h"
 #include "sim/engine/device/layout.h"
 #include "sim/engine/device/memory.h"
-#include "sim/engine/host/threads.h"
+#include "sim/engine/host/cold_calls.h"
 #include "sim/engine/order/dependencies.h"
 #include "sim/engine/order/streams.h"
 
@@ -68,7 +68,7 @@ static double mapping_cost(cv_sim *sim, uint32_t call, int64_t size, bool alloca
     allocator->mapped_by = call + 1;
     return first +
            device->value[allocating ? CV_SET_ALLOC_COST : CV_SET_FREE_COST] *
-               cv_warm_up_call(sim, call, device->host_value) +
+               cv_cold_system_call_factor(sim, call, device->host_value) +
            bytes / device->value[allocating ? CV_SET_ALLOC_RATE : CV_SET_FREE_RATE];
 }
 
@@ -100,6 +100,8 @@ static bool waits_for_engine(cv_sim *sim, uint32_t call) {
 static bool issue_alloc(cv_sim *sim, cv_thread_state *thread) {
     const cv_call *call = &sim->calls[thread->call];
     *latest_allocation(sim, thread->call) = call;
+    if (buffer_of(sim, thread->call)->pinned) /* its pages were zeroed */
+        cv_displace_driver(sim, thread->call, call->bytes);
     return cv_reserve_memory(sim, call->object, call->bytes, call->line) &&
            (call->stream == CV_NONE ? !waits_for_engine(sim, thread->call)
                                     : cv_enter_stream(sim, thread));

@@ -27,6 +27,35 @@ static double launch_cost(cv_sim *sim, uint32_t launch) {
            waits * value[CV_SET_GRAPH_LANE_COST] / 2;
 }
 
+static bool is_link_copy(const cv_call *call) {
+    return call->kind == CV_H2D || call->kind == CV_D2H;
+}
+
+/* The host submits each further engine's part while the graph already runs. */
+static cv_time time_for_later_parts(const cv_sim *sim, uint32_t launch) {
+    if (cv_detail_at(sim, launch)->has_cost || cv_thread_of(sim, launch)->on_device)
+        return 0;
+    uint32_t switches = 0;
+    const cv_call *last = NULL; /* operation */
+    for (const cv_call *node = &sim->calls[launch + 1]; node->kind != CV_LAUNCH_END; node++) {
+        if (!cv_is_operation(node))
+            continue;
+        switches += last && last->stream == node->stream && last->kind != node->kind &&
+                    (is_link_copy(last) || is_link_copy(node));
+        last = node;
+    }
+    return cv_ticks(switches * cv_device_of(sim, launch)->value[CV_SET_GRAPH_SWITCH_COST]);
+}
+
+/* The graph's first lane runs in the launching stream's channels. */
+static uint32_t stream_for_channel(const cv_sim *sim, uint32_t launch, uint32_t node) {
+    const uint32_t lane = sim->calls[node].stream;
+    return lane == sim->calls[launch + 1].stream &&
+                   cv_device_of(sim, node) == cv_device_of(sim, launch)
+               ? sim->calls[launch].stream
+               : lane;
+}
+
 /* A node takes the launching stream's priority, whatever it was captured with. The graph's kernels
  * take no channel of their own. */
 static void issue_node(cv_sim *sim, uint32_t launch, uint32_t node) {
@@ -42,7 +71,7 @@ static void issue_node(cv_sim *sim, uint32_t launch, uint32_t node) {
         behaviour->depend(sim, node);
     cv_append_to_lane(sim, node);
     if (sim->spans[node].unit != CV_UNIT_COMPUTE)
-        cv_choose_channel(sim, node, sim->spans[node].unit);
+        cv_choose_channel(sim, node, stream_for_channel(sim, launch, node), sim->spans[node].unit);
     cv_enter_channel(sim, node, true);
     cv_close_dependencies(sim, node);
 }
@@ -74,14 +103,17 @@ static uint32_t issue_graph(cv_sim *sim, uint32_t launch) {
 }
 
 static bool issue_launch(cv_sim *sim, cv_thread_state *thread) {
-    cv_choose_channel(sim, thread->call, CV_UNIT_COMPUTE);
+    cv_choose_channel(sim, thread->call, sim->calls[thread->call].stream, CV_UNIT_COMPUTE);
     if (!cv_channel_has_room(sim, thread->call)) {
         thread->resume = issue_launch;
         return false;
     }
+    const cv_time rest = time_for_later_parts(sim, thread->call);
     for (const uint32_t end = issue_graph(sim, thread->call); thread->call < end; thread->call++)
         sim->spans[thread->call].returned = sim->now;
-    return true;
+    if (rest)
+        cv_wake_caller(sim, thread->call, sim->now + rest);
+    return !rest;
 }
 
 const cv_behaviour CV_BEHAVIOUR(LAUNCH) = {

@@ -2,6 +2,7 @@
 
 #include "sim/engine/device/caches.h"
 #include "sim/engine/device/channels.h"
+#include "sim/engine/host/cold_calls.h"
 #include "sim/engine/host/staging.h"
 #include "sim/engine/order/operations.h"
 #include "sim/engine/order/streams.h"
@@ -28,6 +29,9 @@ static double byte_time(cv_sim *sim, const cv_stager *stager) {
         return cv_stage_byte_time(sim, host);
     if (call->flags & CV_TIMED)
         return 0;
+    if ((double)call->bytes <= cv_device_of(sim, stager->call)->value[CV_SET_SMALL_PAGEABLE_SIZE] &&
+        !isinf(host[CV_SET_UNSTAGE_SMALL_RATE]))
+        return 1 / host[CV_SET_UNSTAGE_SMALL_RATE];
     return 1 / host[(double)stager->done < stager->pieces.room ? CV_SET_UNSTAGE_FIRST_RATE
                                                                : CV_SET_UNSTAGE_RATE];
 }
@@ -60,6 +64,8 @@ static bool piece_copied(cv_sim *sim, cv_thread_state *thread) {
     const uint32_t call = thread->call;
     cv_stager *stager = cv_stager_of(sim, call);
     stager->done += stager->in_hand;
+    if (sim->calls[call].kind == CV_H2D)
+        cv_displace_driver(sim, call, stager->in_hand);
     if (stager->done == sim->calls[call].bytes)
         stager->call = CV_NONE;
     cv_serve_channel(sim, call);
@@ -74,7 +80,7 @@ static bool piece_copied(cv_sim *sim, cv_thread_state *thread) {
 
 CV_SELDOM bool cv_enter_stream_staged(cv_sim *sim, cv_thread_state *thread) {
     const uint32_t call = thread->call;
-    cv_choose_channel(sim, call, sim->spans[call].unit);
+    cv_choose_channel(sim, call, sim->calls[call].stream, sim->spans[call].unit);
     if (!cv_channel_has_room(sim, call) || !cv_claim_staging(sim, call)) {
         thread->resume = cv_enter_stream_staged;
         return false;

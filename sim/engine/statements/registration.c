@@ -1,7 +1,7 @@
 /* register and unregister: pinning memory that the program has already. Both hold the driver's
  * lock, and unregistering first waits for GPU 0, which may still be using the memory. */
-#include "sim/engine/device/caches.h"
 #include "sim/engine/device/layout.h"
+#include "sim/engine/host/cold_calls.h"
 #include "sim/engine/host/driver_lock.h"
 
 static bool open_registrations(cv_sim *sim) {
@@ -21,7 +21,7 @@ static double host_setting(const cv_part *host, cv_setting own, cv_setting other
 
 static double registration_cost(cv_sim *sim, uint32_t call) {
     const cv_part *host = &sim->machine->parts.at[cv_machine_nth(sim->machine, CV_PART_HOST, 0)];
-    const double cold = cv_warm_up_call(sim, call, host->value);
+    const double cold = cv_cold_system_call_factor(sim, call, host->value);
     if (sim->calls[call].kind == CV_REGISTER)
         return cold * host_setting(host, CV_SET_REGISTER_COST, CV_SET_PIN_COST) +
                (double)sim->calls[call].bytes /

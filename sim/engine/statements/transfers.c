@@ -1,6 +1,6 @@
 /* h2h, flow and move: traffic that takes no copy engine. */
 #include "sim/engine/device/caches.h"
-#include "sim/engine/host/threads.h"
+#include "sim/engine/host/cold_calls.h"
 #include "sim/engine/order/dependencies.h"
 #include "sim/engine/order/operations.h"
 #include "sim/engine/statements/ends.h"
@@ -22,6 +22,7 @@ static double host_copy_cost(cv_sim *sim, uint32_t call) {
 }
 
 static void start_host_copy(cv_sim *sim, uint32_t call) {
+    cv_displace_driver(sim, call, sim->calls[call].bytes);
     start_transfer(sim, call, cv_host_copy_rate(sim, cv_device_of(sim, call)->host_value), 0);
 }
 
