@@ -10,7 +10,7 @@ import math
 import subprocess
 import unittest
 from collections import defaultdict
-from statistics import fmean
+from statistics import fmean, median
 
 from harness import DATA, ROOT, SHARED, CevalTest, needs_shared, too_slow_sanitized
 
@@ -26,6 +26,14 @@ def grouped(runs, separator):
     for run in runs:
         groups[run["schedule"].split("/")[-1].split(separator)[0]].append(run)
     return groups
+
+
+def halves_apart(recording):
+    """How far the medians of each judged schedule's earlier and later runs differ, on average."""
+    lines = map(json.loads, recording.read_text().splitlines()[1:])
+    samples = [line["samples_us"] for line in lines if not line.get("calibration")]
+    halves = [(median(s[: len(s) // 2]), median(s[len(s) // 2 :])) for s in samples]
+    return fmean(100 * abs(earlier / later - 1) for earlier, later in halves)
 
 
 class Figures:
@@ -58,6 +66,12 @@ class ServersTest(CevalTest):
 
     def check_fit(self, server):
         self.ceval("calibrate", "--measured", f"basic/{server}.jsonl", "-o", "fit.machine")
+        # No schedule there shows block_rate, which must not be spent on other errors.
+        gpu = self.ceval_json("machines", "fit.machine")["parts"][1]["settings"]
+        shipped = self.ceval_json("machines", "h100-pcie5")["parts"][1]["settings"]
+        self.assertAlmostEqual(
+            gpu["block_rate"]["value"] / shipped["block_rate"]["value"], 1, delta=0.1
+        )
         figures = Figures(f"{server}, mixed", self.judge("mixed", server, "fit.machine"))
         self.assertEqual(figures.count, 180)
         self.assertLessEqual(figures.mean, 1.9)
@@ -174,21 +188,33 @@ class SuiteTest(CevalTest):
         self.assertEqual(figures.count, 160)
         self.assertLessEqual(figures.mean, 3)
 
+    def judge_draws(self, name, limits):
+        """Draws of tests/gpu/random_schedules.py: by server, the count and the error's limit."""
+        archive = ROOT / "tests" / "fixtures" / f"{name}.tar.xz"
+        subprocess.run(["tar", "xf", archive], cwd=self.folder, check=True)
+        for server, (count, limit) in limits.items():
+            recording = f"{name}/{server}/{server}.jsonl"
+            runs = self.ceval_json("validate", "--calibrate", "--measured", recording)["runs"]
+            figures = Figures(f"{server}, {name}", runs)
+            self.assertEqual(figures.count, count)
+            self.assertLessEqual(figures.mean, limit)
+            self.assertTrue(70 <= figures.held <= 92, figures.held)
+
     @too_slow_sanitized
     def test_fresh_schedules_with_every_statement(self):
-        """From tests/gpu/random_schedules.py, with the seeds judged-1 and judged-2.
+        """The seeds judged-3 and judged-4, which shaped nothing.
 
-        The H200's shaped nothing. Before a change rests on them, record a draw with a new seed.
+        Before a change rests on them, record a draw with a new seed.
         """
-        archive = ROOT / "tests" / "fixtures" / "fresh.tar.xz"
-        subprocess.run(["tar", "xf", archive], cwd=self.folder, check=True)
-        for server, limit in (("h200", 4), ("h100", 2.8)):
-            recording = f"fresh/{server}/{server}.jsonl"
-            runs = self.ceval_json("validate", "--calibrate", "--measured", recording)["runs"]
-            figures = Figures(f"{server}, fresh", runs)
-            self.assertEqual(figures.count, 165)
-            self.assertLessEqual(figures.mean, limit)
-            self.assertTrue(70 <= figures.held <= 95, figures.held)
+        limits = {"h100": (216, 2), "h200": (216, 4.4)}
+        self.judge_draws("fresh", limits)
+        for server in limits:
+            apart = halves_apart(self.folder / "fresh" / server / f"{server}.jsonl")
+            print(f"{server}, fresh: earlier and later runs differ by {apart:.1f}%")
+
+    @too_slow_sanitized
+    def test_the_random_schedules_that_were_studied(self):
+        self.judge_draws("studied", {"h100": (330, 3), "h200": (275, 2.4)})
 
     @needs_shared
     @too_slow_sanitized

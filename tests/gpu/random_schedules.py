@@ -4,7 +4,7 @@ python3 tests/gpu/random_schedules.py FOLDER SEED COUNT && ceval validate --cali
 
 Each has 10 to 120 steps on up to eight streams. Three quarters of them are plain copies,
 kernels and waits, and the rest come from the family that its name begins with. Together the
-families use every statement that runs on one GPU, except clocks and collectives.
+families use every statement that runs on one GPU. Collectives and peer copies need several.
 """
 
 import math
@@ -120,6 +120,13 @@ class Writer:
         body = f"host {self.between(20, 400)}us; {work}; signal {flag}"
         return f"thread loader {{ {body} }}\nawait {flag}"
 
+    def sample(self) -> str:
+        clock = f"clock samples period={self.between(100, 600)}us\n"
+        stream, is_first = self.stream(), not any("tick" in line for line in self.lines)
+        work = self.pick(self.copy(stream), self.kernel(stream))
+        end = self.pick(f"deliver {stream} samples", f"sync {stream}\ndeliver samples")
+        return f"{clock * is_first}tick samples\n{work}\n{end}"
+
 
 FAMILIES: dict[str, Callable[[Writer], str]] = {
     "plain": Writer.plain,
@@ -133,6 +140,7 @@ FAMILIES: dict[str, Callable[[Writer], str]] = {
     "launches": Writer.special_launch,
     "graph": Writer.graph,
     "threads": Writer.other_thread,
+    "clocks": Writer.sample,
 }
 
 
