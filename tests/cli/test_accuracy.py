@@ -202,11 +202,11 @@ class SuiteTest(CevalTest):
 
     @too_slow_sanitized
     def test_fresh_schedules_with_every_statement(self):
-        """The seeds judged-3 and judged-4, which shaped nothing.
+        """The seeds judged-3 to judged-5, which shaped nothing.
 
         Before a change rests on them, record a draw with a new seed.
         """
-        limits = {"h100": (216, 2), "h200": (216, 4.4)}
+        limits = {"h100": (216, 2), "h200": (216, 4.4), "h200-second": (156, 2)}
         self.judge_draws("fresh", limits)
         for server in limits:
             apart = halves_apart(self.folder / "fresh" / server / f"{server}.jsonl")
