@@ -59,8 +59,8 @@ static bool is_fitted(cv_setting setting) {
     }
 }
 
-/* These hardly differ between servers with one GPU. Left free, they would stand in for the model's
- * errors in a recording that has no schedule to show them. */
+/* These hardly differ between servers with the same GPU. Left free, they would stand in for the
+ * model's errors in a recording that has no schedule to show them. */
 static bool is_of_design(cv_setting setting) {
     return setting == CV_SET_CACHE_OVERFLOW || setting == CV_SET_BLOCK_RATE ||
            setting == CV_SET_MEMORY_KNEE || setting == CV_SET_YIELD_THREADS ||
