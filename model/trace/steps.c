@@ -33,7 +33,7 @@ static void add_work(call_row *row, const cv_trace_work *work) {
         what = cv_token_with(what, (unsigned char)*letter);
     row->what += what;
     row->size += cv_token_with(cv_token_with(1, work->blocks), (uint64_t)work->bytes);
-    row->meets_host |= row->has_work || work->kind == CV_H2D || work->kind == CV_D2H;
+    row->meets_host |= row->has_work || cv_kind_is(work->kind, CV_CROSSES_HOST_LINK);
     row->has_kernel |= work->kind == CV_KERNEL;
     row->began = row->has_work ? CV_MIN(row->began, work->start) : work->start;
     row->has_work = true;

@@ -124,6 +124,11 @@ static inline void cv_set_alarm(cv_sim *sim, cv_time time, cv_alarm_kind kind, u
         cv_sim_out_of_memory(sim);
 }
 
+/* How much of `whole` has been reached, up to 1. A whole of 0 is reached at once. */
+static inline double cv_share_reached(double part, double whole) {
+    return part < whole ? part / whole : 1;
+}
+
 /* A random delay with that mean; 0 while jitter is off. */
 static inline cv_time cv_jitter(const cv_sim *sim, cv_time mean) {
     return mean && sim->options.draw

@@ -14,13 +14,11 @@ static struct cv_last_use *last_uses(cv_sim *sim, cv_thread_state *thread) {
                              : cv_sim_allocate(sim, thread->last_uses, ANY_KIND + 1);
 }
 
-static double share_of(double part, double whole) { return part < whole ? part / whole : 1; }
-
 static double take_displaced_share(const cv_thread_state *thread, struct cv_last_use *use,
                                    const double *host) {
     const int64_t bytes = thread->displaced - use->displaced;
     use->displaced = thread->displaced;
-    return bytes ? share_of((double)bytes, host[CV_SET_COLD_CALL_SIZE]) : 0;
+    return bytes ? cv_share_reached((double)bytes, host[CV_SET_COLD_CALL_SIZE]) : 0;
 }
 
 double cv_cold_call_cost(cv_sim *sim, cv_thread_state *thread) {
@@ -38,8 +36,9 @@ double cv_cold_system_call_factor(cv_sim *sim, uint32_t call, const double *host
     if (!uses)
         return 1;
     struct cv_last_use *use = &uses[sim->calls[call].kind];
-    const double cold = share_of((double)(sim->now - use->time), host[CV_SET_COLD_CALL_TIME]) +
-                        take_displaced_share(thread, use, host);
+    const double cold =
+        cv_share_reached((double)(sim->now - use->time), host[CV_SET_COLD_CALL_TIME]) +
+        take_displaced_share(thread, use, host);
     use->time = sim->now;
     uses[ANY_KIND].displaced = thread->displaced;
     return 1 + fmin(cold, 1) * (host[CV_SET_COLD_CALL_FACTOR] - 1);

@@ -12,9 +12,8 @@ double cv_callback_wake_time(const cv_sim *sim, uint32_t call) {
         (double)(sim->now - process->last_callback_end) - host[CV_SET_CALLBACK_AWAKE_TIME];
     if (process->callbacks.length || drowsy < 0)
         return 0;
-    return host[CV_SET_CALLBACK_WAKE_LATENCY] * (drowsy < host[CV_SET_CALLBACK_SLEEP_TIME]
-                                                     ? drowsy / host[CV_SET_CALLBACK_SLEEP_TIME]
-                                                     : 1);
+    return host[CV_SET_CALLBACK_WAKE_LATENCY] *
+           cv_share_reached(drowsy, host[CV_SET_CALLBACK_SLEEP_TIME]);
 }
 
 /* Work on the host is done either by the thread that called for it, or by the callbacks' thread. */

@@ -29,7 +29,7 @@ cv_data_path *cv_copy_path(cv_sim *sim, uint32_t call_index) {
     const cv_kind kind = sim->calls[call_index].kind;
     const cv_detail *detail = cv_detail_at(sim, call_index);
     cv_data_path *usual = NULL;
-    if ((kind == CV_H2D || kind == CV_D2H) && detail->from == CV_PLACE_USUAL &&
+    if (cv_kind_is(kind, CV_CROSSES_HOST_LINK) && detail->from == CV_PLACE_USUAL &&
         detail->to == CV_PLACE_USUAL) {
         const cv_device *device = cv_device_of(sim, call_index);
         if (cv_host_of_buffers(sim, call_index, kind == CV_D2H, device->host) == device->host)

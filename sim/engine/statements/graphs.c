@@ -27,10 +27,6 @@ static double launch_cost(cv_sim *sim, uint32_t launch) {
            waits * value[CV_SET_GRAPH_LANE_COST] / 2;
 }
 
-static bool is_link_copy(const cv_call *call) {
-    return call->kind == CV_H2D || call->kind == CV_D2H;
-}
-
 /* The host submits each further engine's part while the graph already runs. */
 static cv_time time_for_later_parts(const cv_sim *sim, uint32_t launch) {
     if (cv_detail_at(sim, launch)->has_cost || cv_thread_of(sim, launch)->on_device)
@@ -41,7 +37,8 @@ static cv_time time_for_later_parts(const cv_sim *sim, uint32_t launch) {
         if (!cv_is_operation(node))
             continue;
         switches += last && last->stream == node->stream && last->kind != node->kind &&
-                    (is_link_copy(last) || is_link_copy(node));
+                    (cv_kind_is(last->kind, CV_CROSSES_HOST_LINK) ||
+                     cv_kind_is(node->kind, CV_CROSSES_HOST_LINK));
         last = node;
     }
     return cv_ticks(switches * cv_device_of(sim, launch)->value[CV_SET_GRAPH_SWITCH_COST]);
